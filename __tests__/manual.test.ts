@@ -2,7 +2,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { REPOSITORY } from "../sandbox/tools";
 
-const PAGES = ["README.md", ...readdirSync(join(REPOSITORY, "docs")).map((file) => `docs/${file}`)];
+const PAGES = [
+  "README.md",
+  ...readdirSync(join(REPOSITORY, "docs"), { recursive: true, encoding: "utf8" })
+    .filter((file) => file.endsWith(".md"))
+    .map((file) => `docs/${file}`),
+];
 const prose = (page: string) => readFileSync(join(REPOSITORY, page), "utf8").replace(/^```[^]*?^```/gm, "");
 
 /** As GitHub makes them. */

@@ -1,4 +1,4 @@
-/** `npm run bench -- [--quick] [name...]`. docs/benchmarks.md gives each method. */
+/** `npm run bench -- [--quick] [name...]`. docs/internals/benchmarks.md gives each method. */
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { availableParallelism, cpus, loadavg, tmpdir } from "node:os";

@@ -95,7 +95,7 @@ export interface HostPermissions {
   readonly statements?: readonly PermissionStatement[];
 }
 
-/** What a host is made of. docs/fleet.md says what a change of each does to hosts that exist. */
+/** What a host is made of. docs/reference/fleet.md says what a change of each does to hosts that exist. */
 export interface HostProps {
   /** @default "t3.medium", or "m6i.xlarge" with SQL Server Standard or Enterprise */
   readonly instanceType?: string;

@@ -1,4 +1,7 @@
-/** The tables of docs/config.md, from the JSON Schema. Each stands between `<!-- keys: <name> -->` and `<!-- end -->`. */
+/**
+ * The tables of docs/reference/config.md, from the JSON Schema.
+ * Each stands between `<!-- keys: <name> -->` and `<!-- end -->`.
+ */
 import { DEFAULT_MARK } from "../config/keys/table";
 import { jsonSchema } from "../config/schema";
 

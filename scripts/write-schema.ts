@@ -5,7 +5,7 @@ import { jsonSchema } from "../config/schema";
 import { withKeyTables } from "./key-tables";
 
 const root = join(__dirname, "..");
-const page = join(root, "docs", "config.md");
+const page = join(root, "docs", "reference", "config.md");
 
 writeFileSync(join(root, "winfleet.schema.json"), `${JSON.stringify(jsonSchema(), null, 2)}\n`);
 writeFileSync(page, withKeyTables(readFileSync(page, "utf8")));

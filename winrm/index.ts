@@ -1,4 +1,4 @@
-/** A WS-Management (WinRM) client. docs/winrm-client.md describes every export. */
+/** A WS-Management (WinRM) client. docs/reference/winrm-client.md describes every export. */
 export { connectTcp, fetchCertificate, probeTcp, WinrmClient } from "./client";
 export { type ErrorCode, FAULTS, isQuotaFault, type Layer, WinrmError } from "./errors";
 export type { Shell } from "./shell";

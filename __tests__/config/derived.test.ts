@@ -12,8 +12,8 @@ import { configKeys } from "../compatibility/interface";
 
 const read = (...path: string[]) => readFileSync(join(REPOSITORY, ...path), "utf8");
 
-test("the tables of docs/config.md are what `npm run schema` writes, and have every key", () => {
-  const page = read("docs", "config.md");
+test("the tables of docs/reference/config.md are what `npm run schema` writes, and have every key", () => {
+  const page = read("docs", "reference", "config.md");
   expect(page).toBe(withKeyTables(page));
   const names = configKeys().flatMap((key) => /\.(\w+)$/.exec(key)?.[1] ?? []);
   expect(names.filter((name) => !new RegExp(`^\\| \`(.*\\.)?${name}\``, "m").test(page))).toEqual([]);

@@ -7,7 +7,7 @@ import { REPOSITORY } from "../../sandbox/tools";
 
 /** With the replacements that the page asks for. */
 export function operatorPolicy(fleet: string, region = "ap-northeast-1") {
-  const page = readFileSync(join(REPOSITORY, "docs", "permissions.md"), "utf8");
+  const page = readFileSync(join(REPOSITORY, "docs", "reference", "permissions.md"), "utf8");
   const [, json] = /## The operator's least policy[^]*?```json([^]*?)```/.exec(page)!;
   return json.replaceAll('"acme"', JSON.stringify(fleet)).replaceAll("ap-northeast-1", region);
 }

@@ -1,6 +1,6 @@
 /**
- * The edits of docs/fleet.md, in turn, on one deployed fleet. Deploys run as the fleet's apply role and plans as its
- * plan role, so each test also shows that those roles can do that edit.
+ * The edits of docs/reference/fleet.md, in turn, on one deployed fleet.
+ * Deploys run as the fleet's apply role and plans as its plan role, so each test also shows that those roles can do that edit.
  */
 import { readFileSync } from "node:fs";
 import * as ec2 from "@aws-sdk/client-ec2";

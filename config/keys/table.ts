@@ -1,6 +1,6 @@
 /**
  * A table states each key of one section once. The file's parser, the defaults, the checks of the constructs' props,
- * winfleet.schema.json and the tables of docs/config.md are all made from these.
+ * winfleet.schema.json and the tables of docs/reference/config.md are all made from these.
  */
 import { z } from "zod";
 import type { Problem } from "../problems";

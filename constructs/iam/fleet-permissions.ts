@@ -111,7 +111,7 @@ function iamStatements(scope: FleetScope): PolicyStatement[] {
   ];
 }
 
-/** IAM does not check the targets of an association. docs/permissions.md says what that leaves open. */
+/** IAM does not check the targets of an association. docs/reference/permissions.md says what that leaves open. */
 function ssmStatements(scope: FleetScope): PolicyStatement[] {
   const associations = arns(scope, "ssm", "association/*");
   const own = { [RESOURCE_TAG]: scope.fleet };

@@ -98,7 +98,7 @@ async function findingOf(
         "session-denied",
         `your AWS credentials may not call ${error.action}`,
         commandFix(
-          "Add the action to their IAM policy. winfleet's docs/permissions.md has the least policy for an operator.",
+          "Add the action to their IAM policy. winfleet's docs/reference/permissions.md has the least policy for an operator.",
         ),
       );
     case "sign-in":

@@ -111,7 +111,9 @@ function administratorsCheck({ trust }: BootstrapTarget, { hcpCanApply }: Stored
   const details = [
     `HCP Terraform, so a token that can apply ${trust.stack} makes its holder an AWS administrator`,
     "on the free plans of HCP and GitHub, that is anyone who can push a branch to a repository whose CI has a token",
-    ...(trust.byOperator ? [] : ['to close that, set "hcp.trustAppliedBy: operator"; see docs/security.md']),
+    ...(trust.byOperator
+      ? []
+      : ['to close that, set "hcp.trustAppliedBy: operator"; see docs/reference/security.md']),
   ];
   return { name, state: "note", details };
 }

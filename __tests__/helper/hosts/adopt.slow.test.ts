@@ -5,7 +5,7 @@ import { newKeyPair } from "../../../sandbox/project";
 import { REPOSITORY } from "../../../sandbox/tools";
 import { succeeded } from "../../support/succeeded";
 
-const PAGE = readFileSync(join(REPOSITORY, "docs/adopt.md"), "utf8");
+const PAGE = readFileSync(join(REPOSITORY, "docs/how-to/adopt.md"), "utf8");
 const block = (language) => new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``).exec(PAGE)[1];
 const { publicKey, privateKey } = newKeyPair();
 
@@ -83,7 +83,7 @@ test("adopt changes nothing without a yes", async () => {
   expect(sandbox.machines.get(id).changes).toEqual([]);
 });
 
-test("the steps of docs/adopt.md end in a verified win_ping, and leave the host and its Terraform alone", async () => {
+test("the steps of docs/how-to/adopt.md end in a verified win_ping, and leave the host and its Terraform alone", async () => {
   project.write("provider.tf", block("hcl"));
   await terraform("apply", "-auto-approve");
   const steps = block("sh").replace("i-0123456789abcdef0", id);
