@@ -24,8 +24,11 @@ export function payloadLines(packed: Buffer): string[] {
   return ["$payload='", ...(packed.toString("base64").match(PAYLOAD_LINE) ?? []), "'"];
 }
 
-export function installer(carrier: Carrier, payload: Payload, encoding: Encoding = "base64"): string {
-  const packed = pack(payload);
+export function installer(carrier: Carrier, payload: Payload, encoding?: Encoding): string {
+  return installerOfPacked(carrier, pack(payload), encoding);
+}
+
+export function installerOfPacked(carrier: Carrier, packed: Buffer, encoding: Encoding = "base64"): string {
   const [address, host] = carrier === "first-boot" ? [ADDRESS_SLOT, HOST_SLOT] : ["", ""];
   return [
     "# winfleet host set-up",

@@ -1,7 +1,14 @@
 /** A fleet's set-up: a first stage in user data, and the SSM documents that hold the rest. */
 import { shortDigest } from "../config/digest";
 import { InputError } from "../config/problems";
-import { fittedUserData, installer, payloadLines, tooManyCertificates, USER_DATA_LIMIT } from "./installer";
+import {
+  fittedUserData,
+  installer,
+  installerOfPacked,
+  payloadLines,
+  tooManyCertificates,
+  USER_DATA_LIMIT,
+} from "./installer";
 import { pack, type Payload } from "./payload";
 import {
   type DocumentReference,
@@ -52,15 +59,11 @@ function commandDocument(kind: "set-up" | "script", runCommand: readonly string[
   return { ending: `${kind === "script" ? "script-" : ""}${shortDigest(content, 12)}`, content };
 }
 
-function sha256Of(payload: Payload): string {
-  return shortDigest(pack(payload).toString("base64"), 64);
-}
-
-function scriptDocumentOf(payload: Payload): SetupDocument {
-  const packed = pack(payload);
-  if (packed.length <= SCRIPT_BYTES) return commandDocument("script", payloadLines(packed));
+function packedScript(userScript: string): Buffer {
+  const packed = pack({ setupScript: "", settings: "", userScript });
+  if (packed.length <= SCRIPT_BYTES) return packed;
   throw new InputError(
-    `script takes ${packed.length} bytes once compressed (${Buffer.byteLength(payload.userScript)} before), ` +
+    `script takes ${packed.length} bytes once compressed (${Buffer.byteLength(userScript)} before), ` +
       `and the limit is ${SCRIPT_BYTES}; shorten script, or move its work to Ansible`,
   );
 }
@@ -97,16 +100,14 @@ function firstStage(setup: HostSetup, rest: DocumentReference): string {
 
 /** `documentName` gives a document's full name from its ending. */
 export function stagedSetup(setup: HostSetup, documentName: (ending: string) => string): StagedSetup {
-  const script = { setupScript: "", settings: "", userScript: scriptText(setup.script) };
-  const scriptDocument = script.userScript ? scriptDocumentOf(script) : undefined;
-  const scriptAt = scriptDocument && {
-    document: documentName(scriptDocument.ending),
-    sha256: sha256Of(script),
-  };
-  const setupDocument = commandDocument("set-up", renderUpdate(setup, scriptAt).split("\n"));
-  const rest = {
-    document: documentName(setupDocument.ending),
-    sha256: sha256Of(updatePayload(setup, scriptAt)),
-  };
-  return { userData: firstStage(setup, rest), setupDocument, scriptDocument };
+  const referenceTo = ({ ending }: SetupDocument, packed: Buffer): DocumentReference => ({
+    document: documentName(ending),
+    sha256: shortDigest(packed.toString("base64"), 64),
+  });
+  const userScript = scriptText(setup.script);
+  const script = userScript ? packedScript(userScript) : undefined;
+  const scriptDocument = script && commandDocument("script", payloadLines(script));
+  const update = pack(updatePayload(setup, scriptDocument && referenceTo(scriptDocument, script)));
+  const setupDocument = commandDocument("set-up", installerOfPacked("update", update).split("\n"));
+  return { userData: firstStage(setup, referenceTo(setupDocument, update)), setupDocument, scriptDocument };
 }
