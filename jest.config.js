@@ -2,6 +2,7 @@ const SLOW = "\\.slow\\.test\\.ts$";
 
 const common = {
   testEnvironment: "node",
+  runtime: require.resolve("./__tests__/support/runtime.js"),
   roots: ["<rootDir>/__tests__"],
   transform: { "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2022" } }] },
   setupFiles: ["<rootDir>/__tests__/support/environment.ts"],
