@@ -2,47 +2,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
-import ts from "typescript";
 import { jsonSchema } from "../../config/schema";
 import { REPOSITORY } from "../../sandbox/tools";
-
-/** Each export and its own public members. A props type also lists what it requires, since a new requirement is a break. */
-export function exportedNames() {
-  const index = join(REPOSITORY, "index.ts");
-  const program = ts.createProgram([index], {
-    module: ts.ModuleKind.Node16,
-    target: ts.ScriptTarget.ES2023,
-    strict: true,
-    types: [],
-  });
-  const checker = program.getTypeChecker();
-  const isOwnAndPublic = ({ name, declarations = [] }: ts.Symbol) =>
-    !name.startsWith("#") &&
-    declarations.some(
-      (declaration) =>
-        !declaration.getSourceFile().fileName.includes("/node_modules/") &&
-        !(ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.NonPublicAccessibilityModifier),
-    );
-
-  return checker
-    .getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(index)!)!)
-    .flatMap((exported) => {
-      const symbol = exported.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported;
-      const members = [checker.getDeclaredTypeOfSymbol(symbol), checker.getTypeOfSymbol(symbol)]
-        .flatMap((type) => type.getProperties())
-        .filter(isOwnAndPublic);
-      const required = members
-        .filter(({ flags }) => !(flags & ts.SymbolFlags.Optional))
-        .map(({ name }) => name);
-      return [
-        exported.name,
-        ...members.map(({ name }) => `${exported.name}.${name}`),
-        ...(/(Props|Options)$/.test(exported.name)
-          ? [`${exported.name} requires: ${required.sort().join(", ") || "nothing"}`]
-          : []),
-      ];
-    });
-}
 
 export function commandsAndFlags() {
   const folder = join(REPOSITORY, "helper", "commands");

@@ -5,8 +5,10 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { exampleConfig } from "../../sandbox/project";
+import { inProcess } from "../support/in-process";
 import { bareProject, stackIn, synthesized } from "../support/synthesized";
-import { commandsAndFlags, configKeys, exportedNames } from "./interface";
+import { exportedNames } from "./exported-names";
+import { commandsAndFlags, configKeys } from "./interface";
 import { storedLines } from "./stored";
 
 function broken(name: string, current: string[]) {
@@ -37,7 +39,7 @@ test("the config keys and values", () => expect(broken("config", configKeys())).
 describe("addresses, and values that would replace or restart a host", () => {
   let team: Record<string, string>;
   beforeAll(async () => {
-    team = await synthesized(bareProject(exampleConfig("team")));
+    team = await synthesized(inProcess(bareProject(exampleConfig("team"))));
   });
 
   test.each(["bootstrap", "aws-oidc", "windows-fleet"])("team.yaml: %s", (stack) => {
@@ -45,7 +47,7 @@ describe("addresses, and values that would replace or restart a host", () => {
   });
 
   test("fleet-only.yaml", async () => {
-    const files = await synthesized(bareProject(exampleConfig("fleet-only")));
+    const files = await synthesized(inProcess(bareProject(exampleConfig("fleet-only"))));
     expect(broken("fleet-only.windows-fleet", storedLines(stackIn(files, "windows-fleet")))).toEqual([]);
   });
 

@@ -1,12 +1,11 @@
 /** What keeps a host closed and in place, as it is synthesized. */
-import { newKeyPair } from "../../sandbox/project";
-import { type Json, synthFleet } from "./support";
+import { type Json, PUBLIC_KEY, synthFleet } from "./support";
 
 const KEY = "arn:aws:kms:eu-west-1:123456789012:key/01234567-89ab-cdef-0123-456789abcdef";
 
 const { resource, data, locals } = synthFleet({
   keyName: undefined,
-  publicKey: newKeyPair().publicKey,
+  publicKey: PUBLIC_KEY,
   tags: { "Cost Center": "${4711}", team: "fleet" },
   kmsKeyId: KEY,
   groups: {

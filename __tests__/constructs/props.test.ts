@@ -2,15 +2,13 @@
 import { GROUP_KEYS, HOST_KEYS } from "../../config/keys/group";
 import { WindowsInstance } from "../../constructs/fleet/windows-instance";
 import { FleetNetwork, type IFleetNetwork } from "../../constructs/network/fleet-network";
-import { newKeyPair } from "../../sandbox/project";
 import { decodeScript, decodeSetup } from "../../windows";
-import { fleetIn, type Json, newStack, synthesized, synthFleet } from "./support";
+import { fleetIn, type Json, newStack, PUBLIC_KEY, synthesized, synthFleet } from "./support";
 
 const KEY = "arn:aws:kms:eu-west-1:123456789012:key/01234567-89ab-cdef-0123-456789abcdef";
 const TARGETS = "arn:aws:elasticloadbalancing:eu-west-1:123456789012:targetgroup/web/0123456789abcdef";
 const BOUNDARY = "arn:aws:iam::123456789012:policy/limit";
 const [SUBNET, GROUP, AMI, VPC] = ["subnet", "sg", "ami", "vpc"].map((kind) => `${kind}-0123456789abcdef0`);
-const { publicKey } = newKeyPair();
 
 const first = (blocks = {}): Json => Object.values(blocks)[0];
 const host = ({ resource }) => first(resource.aws_instance);
@@ -106,9 +104,9 @@ const ACCESS_PROPS: Record<string, Row> = {
   allowFrom: GROUP_PROPS.allowFrom,
   allowFromAnywhere: [true, sources, ["0.0.0.0/0"], { allowFrom: ["0.0.0.0/0"] }],
   publicKey: [
-    publicKey,
+    PUBLIC_KEY,
     (out) => [first(out.resource.aws_key_pair)?.public_key, host(out).key_name],
-    [publicKey, expect.stringContaining("aws_key_pair.")],
+    [PUBLIC_KEY, expect.stringContaining("aws_key_pair.")],
     { keyName: undefined },
   ],
   keyName: ["other", (out) => host(out).key_name, "other"],

@@ -1,6 +1,9 @@
 import { AwsProvider } from "@cdktf/provider-aws/lib/provider";
 import { App, TerraformStack } from "cdktf";
 import { WindowsFleet, type WindowsFleetProps } from "../../constructs/fleet/windows-fleet";
+import { exampleConfig } from "../../sandbox/project";
+
+export const PUBLIC_KEY = /ssh-rsa \S+/.exec(exampleConfig("fleet-only"))![0];
 
 export function newStack() {
   const stack = new TerraformStack(new App({ stackTraces: false }), "test");

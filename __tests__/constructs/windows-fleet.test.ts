@@ -5,13 +5,14 @@ import { FleetNetwork } from "../../constructs/network/fleet-network";
 import type { GroupProps } from "../../constructs/props/host-props";
 import { newKeyPair } from "../../sandbox/project";
 import { decodeScript, decodeSetup, scriptSha256 } from "../../windows";
-import { addresses, fleetIn, newStack, synthesized, synthFleet, warnings } from "./support";
+import { addresses, fleetIn, newStack, PUBLIC_KEY, synthesized, synthFleet, warnings } from "./support";
 
 const web = (group: GroupProps) => synthFleet({ groups: { web: group } });
+const plain = web({});
 const documentName = (group: GroupProps) => web(group).resource.aws_ssm_document.fleet_web_setup.name;
 
 describe("a host", () => {
-  const { resource, locals, data } = web({});
+  const { resource, locals, data } = plain;
   const instance = resource.aws_instance.fleet_web;
 
   test("has IMDSv2 and an encrypted disk, and Amazon's own image", () => {
@@ -88,7 +89,9 @@ describe("a rollout", () => {
     { script: "a corrected script" },
     { elasticIp: true },
     { unattend: true },
-  ])("follows %j", (edit) => expect(documentName(edit)).not.toBe(documentName({})));
+  ])("follows %j", (edit) =>
+    expect(documentName(edit)).not.toBe(plain.resource.aws_ssm_document.fleet_web_setup.name),
+  );
 
   test("follows no edit that is for new hosts or for EC2 alone", () => {
     const edits = {
@@ -97,11 +100,11 @@ describe("a rollout", () => {
       tags: { a: "b" },
       instanceType: "m6i.large",
     } as const;
-    expect(documentName(edits)).toBe(documentName({}));
+    expect(documentName(edits)).toBe(plain.resource.aws_ssm_document.fleet_web_setup.name);
   });
 
   test("goes to one host, then a few at a time, then all, and stops at the first failure", () => {
-    const waves = web({}).resource.aws_ssm_association;
+    const waves = plain.resource.aws_ssm_association;
     expect(waves).toMatchObject({
       fleet_web_first: { max_errors: "0", max_concurrency: "1", depends_on: ["aws_instance.fleet_web"] },
       fleet_web_next: {
@@ -121,8 +124,9 @@ describe("a rollout", () => {
 describe("addresses", () => {
   test("are the ones that users' states hold", () => {
     const group = { elasticIp: true, domain: { directoryId: "d-0123456789" } };
-    const { publicKey } = newKeyPair();
-    expect(addresses(synthFleet({ keyName: undefined, publicKey, groups: { web: group } }))).toEqual([
+    expect(
+      addresses(synthFleet({ keyName: undefined, publicKey: PUBLIC_KEY, groups: { web: group } })),
+    ).toEqual([
       "aws_eip.fleet_web",
       "aws_eip_association.fleet_web",
       "aws_iam_instance_profile.fleet_host",
@@ -159,11 +163,10 @@ describe("addresses", () => {
   });
 
   test("of one group do not depend on the others, whatever they are called", () => {
-    const alone = web({});
     const names = ["network", "host", "protection", "web_first", "web_hosts", "Default", "web"];
     const among = synthFleet({ groups: Object.fromEntries(names.map((name) => [name, {}])) });
-    expect(addresses(among)).toEqual(expect.arrayContaining(addresses(alone)));
-    expect(among.resource.aws_instance.fleet_web).toEqual(alone.resource.aws_instance.fleet_web);
+    expect(addresses(among)).toEqual(expect.arrayContaining(addresses(plain)));
+    expect(among.resource.aws_instance.fleet_web).toEqual(plain.resource.aws_instance.fleet_web);
     expect(Object.keys(among.resource.aws_instance)).toHaveLength(names.length);
   });
 

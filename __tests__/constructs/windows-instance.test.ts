@@ -1,8 +1,7 @@
 import { TerraformOutput, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
 import { WindowsInstance } from "../../constructs/fleet/windows-instance";
-import { newKeyPair } from "../../sandbox/project";
-import { newStack, synthesized } from "./support";
+import { newStack, PUBLIC_KEY, synthesized } from "./support";
 
 const REQUIRED = { subnetId: "subnet-0123456789abcdef0", keyName: "ops", allowFrom: ["10.0.0.0/8"] };
 
@@ -22,7 +21,7 @@ test("three props make a private host that is named after its place in the stack
 
 test("two in one stack share no name in AWS, and each guards only its own host", () => {
   const stack = newStack();
-  const props = { ...REQUIRED, keyName: undefined, publicKey: newKeyPair().publicKey };
+  const props = { ...REQUIRED, keyName: undefined, publicKey: PUBLIC_KEY };
   for (const id of ["a", "b"]) new WindowsInstance(new Construct(stack, id), "Web", props);
   const { resource, data } = synthesized(stack);
   expect(resource.aws_iam_role.a_Web_host.name).toBe("test-a_Web-host");

@@ -1,4 +1,5 @@
 import { exampleConfig } from "../../sandbox/project";
+import { inProcess } from "../support/in-process";
 import { bareProject } from "../support/synthesized";
 
 const project = bareProject(exampleConfig("fleet-only"));
@@ -17,7 +18,7 @@ test.each([
   [["status", "--env", "prod"], /no environment "prod"/],
   [["recover", "--env", "prod"], /no environment "prod"/],
 ])("winfleet %j is exit 2", async (args, message) => {
-  expect(await project.winfleet(args)).toMatchObject({
+  expect(await inProcess(project).winfleet(args)).toMatchObject({
     code: 2,
     stdout: "",
     stderr: expect.stringMatching(message),

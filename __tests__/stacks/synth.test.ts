@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { exampleConfig } from "../../sandbox/project";
 import { REPOSITORY } from "../../sandbox/tools";
+import { inProcess } from "../support/in-process";
 import { bareProject, runApp, stackIn, synthesized } from "../support/synthesized";
 
 const SECRETS = {
@@ -12,10 +13,11 @@ const SECRETS = {
 let files: Record<string, string>;
 
 beforeAll(async () => {
-  files = await synthesized(
-    bareProject(exampleConfig("team")).configure({ "aws.profile": "my-profile" }),
-    SECRETS,
-  );
+  files = await synthesized(bareProject(exampleConfig("team")).configure({ "aws.profile": "my-profile" }), {
+    ...SECRETS,
+    TZ: "Asia/Tokyo",
+    LANG: "tr_TR.UTF-8",
+  });
 });
 
 test("two folders give the same bytes, with no credentials and no Terraform", async () => {
@@ -23,7 +25,7 @@ test("two folders give the same bytes, with no credentials and no Terraform", as
     "aws.profile": "my-profile",
   });
   expect(Object.keys(files)).toHaveLength(4);
-  expect(await synthesized(elsewhere, { TZ: "Asia/Tokyo", LANG: "tr_TR.UTF-8" })).toEqual(files);
+  expect(await synthesized(inProcess(elsewhere))).toEqual(files);
 });
 
 test("the output holds no secret and no absolute path", () => {
@@ -72,7 +74,7 @@ test("each role trusts one exact subject, and the plan roles only read", () => {
 });
 
 test("a bad config stops the app and the helper with exit 2, no stack trace and nothing written", async () => {
-  const project = bareProject(exampleConfig("team")).configure({
+  const project = inProcess(bareProject(exampleConfig("team"))).configure({
     "fleet.groups.web.cuont": 2,
     "aws.region": "tokyo",
   });
@@ -87,7 +89,7 @@ test("a bad config stops the app and the helper with exit 2, no stack trace and 
 });
 
 test("WINFLEET_CONFIG names another file; without hcp there is only the fleet, with local state", async () => {
-  const project = bareProject("not: this one");
+  const project = inProcess(bareProject("not: this one"));
   project.write("lab.yaml", exampleConfig("fleet-only"));
   const lab = await synthesized(project, { WINFLEET_CONFIG: "lab.yaml" });
   expect(Object.keys(lab)).toEqual(["manifest.json", "stacks/windows-fleet/cdk.tf.json"]);

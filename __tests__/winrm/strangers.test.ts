@@ -48,9 +48,10 @@ test("a reply without end is cut off by size, and a trickle by time", async () =
 test("silence ends the TLS handshake and the proxy's tunnel, and an abort ends it sooner", async () => {
   const silent = await listen(createServer());
   const limits = { connectMs: 1500 };
-  expect((await failureOf(fetchCertificate({ url: `https://${silent}`, limits }))).code).toBe("tls/timeout");
   const proxied = { url: "https://127.0.0.1", proxy: `http://${silent}`, limits };
-  expect((await failureOf(probeTcp(proxied))).code).toBe("proxy/timeout");
+  const attempts = [fetchCertificate({ url: `https://${silent}`, limits }), probeTcp(proxied)];
+  const failures = await Promise.all(attempts.map((attempt) => failureOf(attempt)));
+  expect(failures.map(({ code }) => code)).toEqual(["tls/timeout", "proxy/timeout"]);
   const signal = AbortSignal.timeout(50);
   await expect(client({ url: `https://${silent}`, signal }).identify()).rejects.toMatchObject({
     name: "TimeoutError",

@@ -1,19 +1,15 @@
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { run } from "../../../sandbox/process";
 import { REPOSITORY } from "../../../sandbox/tools";
 import { specializeCommands } from "../../../sandbox/windows/disk";
 import { decodeSetup } from "../../../windows";
+import { winfleetIn } from "../../support/in-process";
 import { scratch } from "../../support/scratch";
 
 const folder = scratch("winfleet render ");
 const utf16 = (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le");
 const render = (...args: string[]) => renderIn(folder, args);
-const renderIn = (cwd: string, args: string[]) =>
-  run(process.execPath, [join(REPOSITORY, "bin", "winfleet.js"), "render", ...args], {
-    cwd,
-    env: { PATH: process.env.PATH },
-  });
+const renderIn = (cwd: string, args: string[]) => winfleetIn(cwd, ["render", ...args]);
 
 beforeAll(() => {
   copyFileSync(join(REPOSITORY, "examples", "configs", "team.yaml"), join(folder, "team.yaml"));
@@ -38,9 +34,8 @@ test("a group's own allowFrom wins, and having none is said", async () => {
     join(folder, "closed.yaml"),
     "name: a\naws: { region: eu-west-1, accountId: '123456789012' }\nfleet: { keyName: k, access: ssm, groups: { db: {}, app: { access: direct, allowFrom: [10.1.0.0/16] } } }\n",
   );
-  const [app, db] = await Promise.all(
-    ["app", "db"].map((group) => render("script", "--config", "closed.yaml", "--group", group)),
-  );
+  const app = await render("script", "--config", "closed.yaml", "--group", "app");
+  const db = await render("script", "--config", "closed.yaml", "--group", "db");
   expect([decodeSetup(app.stdout).settings.allowFrom, app.stderr]).toEqual([["10.1.0.0/16"], ""]);
   expect(db.stderr).toMatch(/own subnet alone.*--allow-from/);
 });

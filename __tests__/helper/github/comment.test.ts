@@ -1,9 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { keepComment } from "../../../helper/github/comment";
 import { findPullRequest } from "../../../helper/github/context";
 import { rateLimit, startGitHub } from "../../../sandbox/github";
 import { scratch } from "../../support/scratch";
+
+jest.mock("node:timers/promises", () => ({ setTimeout: jest.fn() }));
 
 const MARKER = "<!-- mine -->";
 const BOT = "github-actions[bot]";
@@ -11,6 +14,7 @@ let github;
 let stderr;
 
 beforeEach(async () => {
+  jest.mocked(sleep).mockClear();
   github = await startGitHub();
   stderr = jest.spyOn(process.stderr, "write").mockReturnValue(true);
 });
@@ -82,6 +86,7 @@ test.each([
   await post("one");
   expect(bodies()).toHaveLength(1);
   expect(stderr).toHaveBeenCalledWith("GitHub's rate limit is reached; waiting 1 s\n");
+  expect(jest.mocked(sleep).mock.calls).toEqual([[1000]]);
 });
 
 test("a limit that lasts, or keeps coming back, ends with when to try again", async () => {

@@ -2,6 +2,8 @@ import { findRepository } from "../../../helper/github/context";
 import { keepIssue } from "../../../helper/github/issue";
 import { type GitHubSandbox, startGitHub } from "../../../sandbox/github";
 
+jest.mock("node:timers/promises", () => ({ setTimeout: jest.fn() }));
+
 const marker = "<!-- test -->";
 let github: GitHubSandbox;
 
