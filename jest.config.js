@@ -1,10 +1,22 @@
 const SLOW = "\\.slow\\.test\\.ts$";
 
+/** Packages that are only ES modules. Node requires them as they are, but Jest's own `require` needs them compiled. */
+const ES_MODULES = [
+  "p-limit|yocto-queue",
+  "@octokit|before-after-hook|universal-user-agent",
+  "@inquirer|fast-string-truncated-width|fast-string-width|fast-wrap-ansi",
+  "log-update|environment|get-east-asian-width|mimic-function|slice-ansi",
+].join("|");
+
 const common = {
   testEnvironment: "node",
   runtime: require.resolve("./__tests__/support/runtime.js"),
   roots: ["<rootDir>/__tests__"],
-  transform: { "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2022" } }] },
+  transform: {
+    "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2022" } }],
+    "/node_modules/.+\\.js$": ["@swc/jest", { jsc: { target: "es2022" }, sourceMaps: false }],
+  },
+  transformIgnorePatterns: [`^(?!.*/node_modules/(${ES_MODULES})/).*/node_modules/`],
   setupFiles: ["<rootDir>/__tests__/support/environment.ts"],
 };
 

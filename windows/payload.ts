@@ -3,7 +3,7 @@
  * them, deflated. User data keeps this format for a host's whole life, so every release must read it.
  */
 import { inflateRawSync } from "node:zlib";
-import { constants, Deflate } from "pako";
+import { Deflate, Z_BLOCK } from "pako";
 import { resolveWinrm } from "../config/winrm";
 import { fromBase89 } from "./encoding";
 import { scriptSha256, scriptText, settingsId, type StoredSettings, storedSettings } from "./settings";
@@ -42,10 +42,11 @@ export function payloadOf(setup: HostSetup): Payload {
 
 /** Node's own deflate gives different bytes from one version and processor to the next. */
 export function pack({ setupScript, settings, userScript }: Payload): Buffer {
-  const deflate = new Deflate({ raw: true, level: 9, memLevel: 9 });
+  // Without legacyHash pako finds other matches, and every host's user data and documents would change.
+  const deflate = new Deflate({ raw: true, level: 9, memLevel: 9, legacyHash: true });
   // Each part gets a block of its own, with codes that suit it.
-  deflate.push(Buffer.from(`${setupScript}\0`), constants.Z_BLOCK);
-  deflate.push(Buffer.from(`${settings}\0`), constants.Z_BLOCK);
+  deflate.push(Buffer.from(`${setupScript}\0`), Z_BLOCK);
+  deflate.push(Buffer.from(`${settings}\0`), Z_BLOCK);
   deflate.push(Buffer.from(userScript), true);
   return Buffer.from(deflate.result);
 }

@@ -1,8 +1,8 @@
 /** What copy and fetch have in common: their flags, their results and their progress. */
 import type { Command } from "commander";
-import logUpdate from "log-update";
 import { duration } from "../hosts/options";
 import { positiveInteger } from "../options";
+import { type Redraw, redrawOn } from "../redraw";
 import type { EachHostOptions } from "../run/each-host";
 import type { Verdict } from "../run/job";
 import { withTargetOptions } from "../run/targets";
@@ -54,7 +54,7 @@ export function transferVerdict(verb: string, place: string, result: Transferred
 
 /** Shows the bytes moved so far: a line that redraws itself on a terminal, and one now and then in a log. */
 export class Meter {
-  private readonly redraw?: logUpdate.LogUpdate;
+  private readonly redraw?: Redraw;
   private readonly started = Date.now();
   private shown = this.started;
   private bytes = 0;
@@ -65,8 +65,7 @@ export class Meter {
     { json }: TransferOptions,
   ) {
     // Redrawing would erase JSON that goes to the same terminal.
-    if (process.stderr.isTTY && process.env.TERM !== "dumb" && !json)
-      this.redraw = logUpdate.create(process.stderr, { showCursor: true });
+    if (process.stderr.isTTY && process.env.TERM !== "dumb" && !json) this.redraw = redrawOn(process.stderr);
   }
 
   expect(bytes: number): void {

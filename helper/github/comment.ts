@@ -28,7 +28,7 @@ export async function ownLogin(github: GitHub): Promise<string> {
 }
 
 interface Comment {
-  readonly id: number;
+  readonly id: number | bigint;
   readonly body?: string;
   readonly html_url: string;
   readonly updated_at: string;
@@ -62,13 +62,13 @@ async function upsert(github: GitHub, pull: PullRequest, marker: string, body: s
   const issue = { ...repository, issue_number: pull.number };
   const [own, ...doubles] = await markedComments(github, pull, marker);
   for (const { id } of doubles) {
-    await github.request(`DELETE ${COMMENT}`, { ...repository, comment_id: id }).catch(unless([404]));
+    await github.request(`DELETE ${COMMENT}`, { ...repository, comment_id: Number(id) }).catch(unless([404]));
   }
   if (own?.body === body) return own.html_url;
   const edited =
     own &&
     (await github
-      .request(`PATCH ${COMMENT}`, { ...repository, comment_id: own.id, body })
+      .request(`PATCH ${COMMENT}`, { ...repository, comment_id: Number(own.id), body })
       .catch(unless([404])));
   return (edited ?? (await github.request(`POST ${COMMENTS}`, { ...issue, body }))).data.html_url;
 }

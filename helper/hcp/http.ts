@@ -1,6 +1,6 @@
 /** HTTP for the HCP client: bounded in time and size, and patient with rate limits. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Dispatcher, errors, interceptors, type RetryHandler } from "undici";
+import { errors, interceptors, type RetryHandler } from "undici";
 import { Failure, messageOf } from "../failure";
 import { apiDispatcher } from "../proxy";
 import { progress } from "../terminal";
@@ -49,21 +49,18 @@ const retry: RetryHandler.RetryCallback = (error, { state, opts }, resume) => {
   return null;
 };
 
-const dispatcher = apiDispatcher().compose(
-  interceptors.retry({ retry, statusCodes: RETRIED_STATUSES }),
-  // It drops the token when a redirect leads to another host.
-  interceptors.redirect(),
-);
+const direct = apiDispatcher().compose(interceptors.retry({ retry, statusCodes: RETRIED_STATUSES }));
+/** It drops the token when a redirect leads to another host. */
+const redirected = direct.compose(interceptors.redirect({ maxRedirections: MAX_REDIRECTS }));
 
 export async function send({ method, url, headers, body }: HttpRequest): Promise<HttpReply> {
   try {
-    const reply = await dispatcher.request({
+    const reply = await (method === "GET" ? redirected : direct).request({
       origin: url.origin,
       path: url.pathname + url.search,
-      method: method as Dispatcher.HttpMethod,
+      method,
       headers,
       body,
-      maxRedirections: method === "GET" ? MAX_REDIRECTS : 0,
     });
     return { status: reply.statusCode, body: Buffer.from(await reply.body.arrayBuffer()) };
   } catch (error) {

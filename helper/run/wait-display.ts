@@ -1,5 +1,5 @@
 /** The progress of `wait`: a table that redraws itself on a terminal, and a line a change in a log. */
-import logUpdate from "log-update";
+import { redrawOn } from "../redraw";
 import { type Colors, colorsFor } from "../terminal";
 import type { HostProgress } from "./wait";
 
@@ -42,7 +42,7 @@ function logDisplay(stream: NodeJS.WriteStream): WaitDisplay {
 }
 
 function liveDisplay(stream: NodeJS.WriteStream): WaitDisplay {
-  const update = logUpdate.create(stream, { showCursor: true });
+  const update = redrawOn(stream);
   const started = Date.now();
   let latest: readonly HostProgress[] = [];
   const draw = (): void => {
