@@ -1,14 +1,10 @@
-// The package's tunnel in a process of its own, as AWS's plugin has one. It prints a local port for each host.
+// The helper's tunnel in a process of its own, as AWS's plugin has one. It prints a local port for each host.
 const { once } = require("node:events");
 const { createServer } = require("node:net");
-const { join } = require("node:path");
 const { pipeline } = require("node:stream");
 
-const { installed, clientConfig, hosts, port, limits } = JSON.parse(process.argv[2]);
-const tunnels = require(join(installed, "dist", "helper", "aws", "tunnels.js")).openTunnels(
-  { clientConfig },
-  limits,
-);
+const { bundled, clientConfig, hosts, port, limits } = JSON.parse(process.argv[2]);
+const tunnels = require(bundled).openTunnels({ clientConfig }, limits);
 
 async function forward(target) {
   await tunnels.open(target);

@@ -1,16 +1,19 @@
 #!/usr/bin/env node
 const { existsSync } = require("node:fs");
 const { join } = require("node:path");
+const { runBundle } = require("./run-bundle");
 
-// A checkout runs its sources, so that a stale build is never what runs. The package ships only dist/.
-if (existsSync(join(__dirname, "..", "helper", "main.ts"))) {
-  // tsx would also parse every package's JavaScript, which takes a third of the start.
-  const loadJavaScript = require.extensions[".js"];
-  require("tsx/cjs");
-  require.extensions[".js"] = loadJavaScript;
-  require("../helper/main.ts").main(process.argv);
-} else if (existsSync(join(__dirname, "..", "dist"))) {
-  require("../dist/helper/main.js").main(process.argv);
+const root = join(__dirname, "..");
+const dist = join(root, "dist");
+
+// A checkout bundles its sources as they are now. The package ships only dist/.
+if (existsSync(join(root, "helper", "main.ts"))) {
+  const file = require("../scripts/checkout-bundle").checkoutBundle();
+  if (file) runBundle(file, root, process.argv);
+  else process.exitCode = 1;
+} else if (existsSync(dist)) {
+  const namesCommand = /^[^-]/.test(process.argv[2] ?? "");
+  runBundle(join(dist, namesCommand ? "helper.js" : "help.js"), dist, process.argv);
 } else {
   console.error(
     "winfleet was installed from git without being built. Install it again, without --ignore-scripts.",

@@ -50,7 +50,7 @@ export function program(asked: string | undefined): Command {
   for (const [name, summary] of Object.entries(COMMANDS)) {
     const command = root.command(name, { hidden: summary === "" }).description(summary);
     if (name !== asked) continue;
-    (load(`./commands/${name}`) as CommandModule).define(command);
+    (load(`./commands/${name}.ts`) as CommandModule).define(command);
     command.addHelpText("after", examplesHelp(name));
   }
   return root;
