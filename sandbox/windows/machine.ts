@@ -13,8 +13,10 @@ import {
   specializeCommands,
   throughCmd,
 } from "./disk";
+import { WebSite } from "./iis";
 import { carryOut } from "./model";
 import { type Context, fail } from "./model/cmdlet";
+import { WEB_ROOT } from "./model/features";
 import { admits } from "./model/network";
 import { initialState, localeOf, trueTime, type WindowsState } from "./model/state";
 import { startService } from "./model/system";
@@ -67,6 +69,7 @@ export class WindowsMachine implements ModelMachine {
   private queue: Promise<unknown> = Promise.resolve();
   private readonly hooks = new Set<CallHook>();
   private readonly running = new Set<ChildProcess>();
+  private readonly site: WebSite;
 
   constructor(
     private readonly spec: MachineSpec,
@@ -76,6 +79,7 @@ export class WindowsMachine implements ModelMachine {
     this.addresses = spec;
     this.answerFile = spec.answerFile ?? spec.image?.answerFile;
     createDisk(around.folder, spec);
+    this.site = new WebSite(this.path(WEB_ROOT));
   }
 
   boot(addresses?: MachineAddresses): Promise<void> {
@@ -127,11 +131,9 @@ export class WindowsMachine implements ModelMachine {
   }
 
   served(): WinrmHostState {
-    const { privateAddress, publicAddress } = this.addresses;
-    const addresses = publicAddress ? [privateAddress, publicAddress] : [privateAddress];
-    const served = servedBy(this.state, addresses, this.reaches);
+    const served = servedBy(this.state, this.allAddresses(), this.reaches);
     // A public address is translated to the private one before it reaches Windows.
-    return listensOn(this.state, privateAddress) ? served : { ...served, listeners: [] };
+    return listensOn(this.state, this.addresses.privateAddress) ? served : { ...served, listeners: [] };
   }
 
   admits(port: number, protocol?: "tcp" | "udp"): boolean {
@@ -159,6 +161,11 @@ export class WindowsMachine implements ModelMachine {
     cpSync(this.around.folder, folder, { recursive: true, verbatimSymlinks: true });
     const answerFile = sysprep ? readFileSync(this.path(agentAnswerFile(this.spec)), "utf8") : undefined;
     return { state: structuredClone(this.state), folder, answerFile };
+  }
+
+  private allAddresses(): string[] {
+    const { privateAddress, publicAddress } = this.addresses;
+    return publicAddress ? [privateAddress, publicAddress] : [privateAddress];
   }
 
   private enqueue<T>(operation: () => Promise<T>): Promise<T> {
@@ -249,7 +256,10 @@ export class WindowsMachine implements ModelMachine {
   private async publish(): Promise<void> {
     const isOn = this.power === "on";
     const local = { ...servedBy(this.state, [this.localAddress]), droppedPorts: [] };
+    const siteAnswers =
+      isOn && this.state.services.w3svc?.running && this.admits(80) && (this.reaches?.(80) ?? true);
     await Promise.all([
+      this.site.serveOn(siteAnswers ? this.allAddresses() : []),
       this.serve(this.spec.instanceId, isOn ? this.served() : undefined),
       this.serve(`${this.spec.instanceId}-localhost`, isOn ? local : undefined),
     ]);

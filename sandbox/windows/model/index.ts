@@ -5,6 +5,7 @@ import { awsToolsCmdlets } from "./aws-tools";
 import { certificateCmdlets, certificateDrive } from "./certificates";
 import { type Cmdlets, type Context, fail, WindowsError } from "./cmdlet";
 import { computerCmdlets } from "./computer";
+import { featureCmdlets } from "./features";
 import { networkCmdlets } from "./network";
 import { storageCmdlets } from "./storage";
 import { registryDrive, systemCmdlets } from "./system";
@@ -16,6 +17,7 @@ const CMDLETS: Cmdlets = {
   ...awsToolsCmdlets,
   ...certificateCmdlets,
   ...computerCmdlets,
+  ...featureCmdlets,
   ...networkCmdlets,
   ...storageCmdlets,
   ...systemCmdlets,

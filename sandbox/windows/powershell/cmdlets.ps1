@@ -21,6 +21,8 @@ Add-Cmdlet Start-Process {
         [switch]$PassThru, [switch]$NoNewWindow, [switch]$Wait, [string]$RedirectStandardOutput, [string]$RedirectStandardError)
 }
 
+Add-Cmdlet Install-WindowsFeature { param([Parameter(Mandatory, Position = 0)][string[]]$Name) }
+
 Add-Cmdlet Get-NetIPAddress { param() }
 Add-Cmdlet Get-NetConnectionProfile { param() }
 Add-Cmdlet Set-NetConnectionProfile {
