@@ -1,14 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { REPOSITORY } from "../sandbox/tools";
-
-const PAGES = [
-  "README.md",
-  ...readdirSync(join(REPOSITORY, "docs"), { recursive: true, encoding: "utf8" })
-    .filter((file) => file.endsWith(".md"))
-    .map((file) => `docs/${file}`),
-];
-const prose = (page: string) => readFileSync(join(REPOSITORY, page), "utf8").replace(/^```[^]*?^```/gm, "");
+import { REPOSITORY } from "../../sandbox/tools";
+import { PAGES, prose } from "./pages";
 
 /** As GitHub makes them. */
 const anchorsOf = (page: string) =>
