@@ -1,6 +1,7 @@
 /** A group's defaults, its image, and the combinations that EC2 cannot launch. */
 import { diskProblems } from "./disks";
 import type { GroupProps } from "./group-props";
+import { FLEET_KEYS } from "./keys/fleet";
 import { GROUP_KEYS } from "./keys/group";
 import { defaultsOf, given } from "./keys/table";
 import { permissionProblems } from "./permissions";
@@ -33,6 +34,7 @@ function isLicensedByCore(sqlServer: SqlServer | undefined): boolean {
 export function withGroupDefaults(props: Omit<GroupProps, "winrm">): Group {
   return {
     ...defaultsOf(GROUP_KEYS),
+    access: FLEET_KEYS.access.default,
     ...(props.sqlServer && { diskGb: 100 }),
     ...(isLicensedByCore(props.sqlServer) && { instanceType: "m6i.xlarge" }),
     ...given(props),

@@ -6,7 +6,7 @@ import { fleetProblems } from "./fleet";
 import { groupProblems, withGroupDefaults } from "./group";
 import type { GroupProps } from "./group-props";
 import { FLEET_KEYS } from "./keys/fleet";
-import { DOMAIN_KEYS, MAX_HOSTS } from "./keys/group";
+import { DOMAIN_KEYS, GROUP_KEYS, MAX_HOSTS } from "./keys/group";
 import { defaultsOf, missingKeys } from "./keys/table";
 import { networkProblems, resolveNetwork } from "./network";
 import { InputError, type Problem, under } from "./problems";
@@ -86,7 +86,10 @@ function groupListProblems(groups: Record<string, GroupInput>): Problem[] {
     if (twin) problems.push({ path: [name], message: `is too like "${twin}" to tell apart; rename one` });
     seen.set(key, name);
   }
-  const hosts = Object.values(groups).reduce((sum, group) => sum + (group.count ?? 1), 0);
+  const hosts = Object.values(groups).reduce(
+    (sum, group) => sum + (group.count ?? GROUP_KEYS.count.default),
+    0,
+  );
   if (hosts > MAX_HOSTS || seen.size > MAX_GROUPS) {
     problems.push({
       path: [],

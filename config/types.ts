@@ -119,7 +119,7 @@ export interface FleetSettings {
   /** One OpenSSH line without a comment. Exactly one of this and `keyName` is set. */
   readonly publicKey?: string;
   readonly keyName?: string;
-  /** Unset: direct. */
+  /** Loading fills it in. It is optional for programs that build these settings themselves. */
   readonly access?: AccessMode;
   /** Empty where no group needs it. */
   readonly allowFrom: readonly string[];
@@ -167,7 +167,7 @@ export interface HcpSettings {
   readonly hostname: string;
   readonly vcs?: VcsSettings;
   readonly fleetWorkflow: "cli" | "vcs";
-  /** Unset: hcp. */
+  /** Loading fills it in. It is optional for programs that build these settings themselves. */
   readonly trustAppliedBy?: "hcp" | "operator";
   readonly fleetPolicyArns?: FleetPolicyArns;
   /** By the workspace's exact name. */

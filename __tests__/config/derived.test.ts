@@ -6,6 +6,8 @@ import { GROUP_KEYS } from "../../config/keys/group";
 import { PORT_KEYS } from "../../config/keys/ports";
 import { defaultsOf } from "../../config/keys/table";
 import { WINRM_KEYS } from "../../config/keys/winrm";
+import { parseConfig } from "../../config/load";
+import { exampleConfig } from "../../sandbox/project";
 import { REPOSITORY } from "../../sandbox/tools";
 import { withKeyTables } from "../../scripts/key-tables";
 import { configKeys } from "../compatibility/interface";
@@ -28,6 +30,14 @@ test("each prop's @default is the table's", () => {
     const documented = new RegExp(`@default (\\S+?),?\\s[^@]*?\\*/\\s+readonly ${name}\\?`).exec(source)?.[1];
     expect([name, documented]).toEqual([name, JSON.stringify(value)]);
   }
+});
+
+test("a loaded config has the defaults of the keys that are optional in its types", () => {
+  const text = `${exampleConfig("fleet-only")}hcp: { organization: acme }\n`;
+  expect(parseConfig(text, "winfleet.yaml").deployments[0]).toMatchObject({
+    hcp: { trustAppliedBy: "hcp" },
+    fleet: { access: "direct", groups: { app: { access: "direct", rdp: false, passwordExpires: false } } },
+  });
 });
 
 describe("the package's exports", () => {

@@ -299,6 +299,14 @@ describe("tokens", () => {
     expect(locals.fleet_web_sources).toEqual({ "10.0.0.1/32": "10.0.0.1/32", "token 0": "${var.v}" });
   });
 
+  test("do not hide a tag's reserved name, in the fleet's tags or a group's", () => {
+    const stack = newStack();
+    const tags = { "winfleet:fleet": new TerraformVariable(stack, "v", {}).stringValue };
+    expect(() => fleetIn(stack, { tags, groups: { web: { tags } } })).toThrow(
+      /: tags\.winfleet:fleet is not allowed.*\n.*groups\.web\.tags\.winfleet:fleet is not allowed/,
+    );
+  });
+
   test("are refused where they would be packed into the script or decide the resources", () => {
     const stack = newStack();
     const { stringValue, numberValue } = new TerraformVariable(stack, "v", {});

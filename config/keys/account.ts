@@ -128,7 +128,7 @@ export const HCP_KEYS = {
     value: oneOf(["hcp", "operator"]),
     about:
       "Who applies `aws-oidc`. With `operator`, HCP Terraform can only plan it, so no token makes anyone an AWS administrator.",
-    otherwise: "`hcp`",
+    default: "hcp",
   },
   fleetPolicyArns: {
     value: section(FLEET_POLICY_KEYS),

@@ -9,6 +9,9 @@ import { GROUP_KEYS, kmsKeyArn, tags } from "./group";
 import { section, type TableOf } from "./table";
 import { WINRM_KEYS } from "./winrm";
 
+/** It is not the key's `default`, because the settings of an existing VPC must have no range. */
+export const DEFAULT_CIDR = "10.86.0.0/16";
+
 function proxyUrl(typed: string): string {
   if (typed.includes("@")) {
     throw new InputError(
@@ -38,7 +41,7 @@ export const NETWORK_KEYS = {
       normalizeCidr,
     ),
     about: "The range of the new VPC, from /16 to /24.",
-    otherwise: "`10.86.0.0/16`",
+    otherwise: `\`${DEFAULT_CIDR}\``,
   },
   zones: {
     value: integer(1, 6),
@@ -78,7 +81,7 @@ export const FLEET_KEYS = {
     value: oneOf(ACCESS_MODES),
     about:
       "How clients reach WinRM. With `ssm` they come through Session Manager, and WinRM gets no inbound rule.",
-    otherwise: "`direct`",
+    default: "direct",
   },
   allowFrom: {
     value: list(cidr, 200),
@@ -91,7 +94,7 @@ export const FLEET_KEYS = {
     about: "Permit a CIDR wider than /8 (IPv6: /16) in any `allowFrom` and for any port.",
     default: false,
   },
-  tags: { value: tags, about: "Tags for everything that the fleet makes.", tokens: true },
+  tags: { value: tags, about: "Tags for everything that the fleet makes.", tokens: true, parsesTokens: true },
   kmsKeyId: {
     value: kmsKeyArn,
     about: "The ARN of the KMS key of every disk.",

@@ -123,7 +123,7 @@ export const HOST_KEYS = {
   rdp: {
     value: flag,
     about: "Turn Remote Desktop on, with no inbound rule, for `winfleet rdp`.",
-    otherwise: "`false`",
+    default: false,
   },
   ports: {
     value: entries(section(PORT_KEYS), 100),
@@ -163,7 +163,7 @@ export const HOST_KEYS = {
     value: flag,
     about:
       "Leave the expiry of the built-in administrator's password to Windows. Set it when LAPS manages that account.",
-    otherwise: "`false`",
+    default: false,
   },
   elasticIp: {
     value: flag,
@@ -176,6 +176,7 @@ export const HOST_KEYS = {
       "More tags for the hosts: up to 36, with `fleet.tags`. `Name`, `aws:...` and `winfleet:...` are reserved.",
     default: {},
     tokens: true,
+    parsesTokens: true,
   },
   script: {
     value: text(/\S/, "the path of a .ps1 file"),

@@ -17,6 +17,8 @@ export interface Key {
   readonly required?: string;
   /** As a prop, the key may hold Terraform tokens: anywhere, or only under the keys that are named. */
   readonly tokens?: true | readonly string[];
+  /** The parser gets such tokens as the text that stands for them, so that it still checks the names in a map. */
+  readonly parsesTokens?: true;
 }
 
 export type Table = Readonly<Record<string, Key>>;

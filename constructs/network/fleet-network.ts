@@ -4,7 +4,7 @@ import type { RouteTable } from "@cdktf/provider-aws/lib/route-table";
 import { Vpc } from "@cdktf/provider-aws/lib/vpc";
 import { type ITerraformDependable, Token } from "cdktf";
 import { Construct } from "constructs";
-import { NETWORK_KEYS } from "../../config/keys/fleet";
+import { DEFAULT_CIDR, NETWORK_KEYS } from "../../config/keys/fleet";
 import { TAGS } from "../../config/names";
 import { type Problem, refuse } from "../../config/problems";
 import type { PrivateNetwork } from "../../config/types";
@@ -76,7 +76,6 @@ export interface ExistingNetworkProps {
   readonly publicIp?: boolean;
 }
 
-const DEFAULT_CIDR = "10.86.0.0/16";
 /** Endpoints are billed for each zone. */
 const PRIVATE_ZONES = 2;
 /** Old accounts list retired zones, in which no subnet can be made. Those have none of these types. */

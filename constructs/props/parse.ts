@@ -63,9 +63,10 @@ export function parseProps<T extends object>(table: Table, props: T, problems: P
   const found: Problem[] = Object.entries(props)
     .filter(([name, value]) => table[name] && !mayHoldTokens(table[name], value))
     .map(([name]) => ({ path: [name], message: NEEDED_AT_SYNTHESIS }));
-  // A tag's name can be checked even where its value is a token.
-  const { tags } = props as { tags?: unknown };
-  const known = { ...(withoutTokens(props) as object), ...(!Token.isUnresolved(tags) && given({ tags })) };
+  const whole = Object.entries(given(props)).filter(
+    ([name, value]) => table[name]?.parsesTokens && !Token.isUnresolved(value),
+  );
+  const known = { ...(withoutTokens(props) as object), ...Object.fromEntries(whole) };
 
   const parser = parsers.get(table) ?? section(table);
   parsers.set(table, parser);
