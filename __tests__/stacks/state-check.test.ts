@@ -1,6 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { App } from "cdktf";
+import { parseConfig } from "../../config/load";
 import { stateHealth } from "../../config/state-file";
+import { exampleConfig } from "../../sandbox/project";
+import { checkLocalState } from "../../stacks/state-check";
+import { warnings } from "../constructs/support";
 import { scratch } from "../support/scratch";
 
 const state = (resources: object[]) => JSON.stringify({ version: 4, resources });
@@ -23,4 +28,30 @@ test.each([
   if (text !== undefined) writeFileSync(file, text);
   if (backup !== undefined) writeFileSync(`${file}.backup`, backup);
   expect(stateHealth(file)).toBe(health);
+});
+
+describe("synthesis", () => {
+  const start = process.cwd();
+  beforeEach(() => process.chdir(scratch()));
+  afterEach(() => process.chdir(start));
+
+  /** The warnings, with `text` as the fleet's local state and `more` added to the config. */
+  function checked(text: string, more = "") {
+    writeFileSync("terraform.lab.windows-fleet.tfstate", text);
+    const [deployment] = parseConfig(exampleConfig("fleet-only") + more, "winfleet.yaml").deployments;
+    const app = new App();
+    checkLocalState(app, deployment, "windows-fleet");
+    return warnings(app as never);
+  }
+
+  test("refuses a damaged state, and takes a sound one", () => {
+    expect(() => checked("{}")).toThrow(/^terraform.lab.windows-fleet.tfstate .*"winfleet recover"/);
+    expect(checked(SOME)).toEqual([]);
+  });
+
+  test("warns of a local state that still holds resources once the config has hcp", () => {
+    const hcp = "hcp: { organization: acme }\n";
+    expect(checked(SOME, hcp)).toEqual([expect.stringMatching(/state is still in .*"winfleet recover"/)]);
+    expect(checked(state([]), hcp)).toEqual([]);
+  });
 });
