@@ -57,6 +57,13 @@ test("a host has its own security group alone, which admits only what its rules 
   });
 });
 
+test("a port is opened to its own source alone, and only after WinRM's old rule for it has gone", () => {
+  const rule = resource.aws_vpc_security_group_ingress_rule.fleet_web_ports;
+  for (const kind of ["cidr_ipv4", "cidr_ipv6", "prefix_list_id", "referenced_security_group_id"])
+    expect(rule[kind]).toMatch(/^\$\{.*each.value.source.* \? each.value.source : null}$/);
+  expect(rule.depends_on).toContain("aws_vpc_security_group_ingress_rule.fleet_web");
+});
+
 test("no rule's removal is put off until the rollout has ended", () => {
   for (const rule of Object.values<Json>(resource.aws_vpc_security_group_ingress_rule))
     expect(rule.lifecycle).toBeUndefined();
