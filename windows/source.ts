@@ -25,6 +25,7 @@ export const SPARE_PARTS = {
   "steps/disk": "growing C: after the launch",
   "steps/self-test": "the self-test",
   "steps/listening": "the check for an IPv4 filter",
+  "core/saving": "protecting its files from a power cut",
   "core/aws": "signing its own calls, so that tags need AWS Tools for PowerShell",
 } as const;
 
@@ -42,6 +43,7 @@ const PARTS: readonly Part[] = [
   { file: "core/start", forms: ALL },
   { file: "core/fields", forms: [] },
   { file: "core/files", forms: ALL },
+  { file: "core/saving", forms: ALL, smaller: "core/saving-plain" },
   { file: "core/steps", forms: ALL },
   { file: "core/registry", forms: ALL },
   { file: "core/machine", forms: ALL },
