@@ -35,12 +35,12 @@ export const AWS_KEYS = {
   },
   accountId: {
     value: text(/^\d{12}$/, "the 12 digits of the account", accountDigits),
-    about: "Credentials of any other account are refused.",
+    about: "The account to deploy to. Credentials of any other account are refused.",
     required: '"123456789012"',
   },
   profile: {
     value: text(/^[^\n\][]+$/, "the name of an AWS profile"),
-    about: "Local credentials. It is never written into a stack that runs remotely.",
+    about: "The AWS profile for commands on your machine. Runs in HCP Terraform do not use it.",
     otherwise: "the SDK's chain",
   },
   oidcProvider: {
@@ -58,7 +58,7 @@ export const VCS_KEYS = {
   },
   branch: {
     value: text(/^[^\s~^:?*[\\]+$/, "a git branch name"),
-    about: "The branch that applies.",
+    about: "The branch whose merges are deployed.",
     otherwise: "the repository's default branch",
   },
   directory: {
@@ -88,7 +88,8 @@ export const WORKSPACE_KEYS = {
   applyPolicyArns: { value: policyArns, about: "Managed policies of its apply role.", default: [] },
   existing: {
     value: flag,
-    about: "The workspace exists: set its variables, and never delete it.",
+    about:
+      "Set it if the workspace already exists. winfleet then only sets its variables, and never deletes it.",
     default: false,
   },
 } as const satisfies TableOf<ExtraWorkspaceSettings>;
@@ -115,19 +116,23 @@ export const HCP_KEYS = {
       "a host name without a port, such as app.eu.terraform.io",
       (typed) => typed.toLowerCase().replace(/^https:\/\/|\/$/g, ""),
     ),
-    about: "`app.eu.terraform.io`, or your Terraform Enterprise, without a port.",
+    about: "For HCP Europe, `app.eu.terraform.io`. For Terraform Enterprise, its host name without a port.",
     default: "app.terraform.io",
   },
-  vcs: { value: section(VCS_KEYS), about: "The repository that the workspaces follow." },
+  vcs: {
+    value: section(VCS_KEYS),
+    about: "The repository to connect, so that HCP Terraform applies what you merge.",
+  },
   fleetWorkflow: {
     value: oneOf(["cli", "vcs"]),
-    about: "With `vcs`, merging deploys the fleet.",
+    about:
+      "With `cli`, you or the GitHub workflow deploy the fleet. With `vcs`, HCP Terraform deploys it on each merge.",
     default: "cli",
   },
   trustAppliedBy: {
     value: oneOf(["hcp", "operator"]),
     about:
-      "Who applies `aws-oidc`. With `operator`, HCP Terraform can only plan it, so no token makes anyone an AWS administrator.",
+      "Who applies `aws-oidc`. With `operator`, HCP Terraform can only plan it, so an HCP token cannot make anyone an AWS administrator.",
     default: "hcp",
   },
   fleetPolicyArns: {
@@ -143,7 +148,10 @@ export const HCP_KEYS = {
 /** What an environment may override. */
 export const DEPLOYMENT_KEYS = {
   aws: { value: section(AWS_KEYS), about: "The account and region.", otherwise: "required" },
-  hcp: { value: section(HCP_KEYS), about: "Without it there is only `windows-fleet`, with local state." },
+  hcp: {
+    value: section(HCP_KEYS),
+    about: "HCP Terraform's settings. Without them, the state is a local file and there is no bootstrap.",
+  },
   fleet: { value: section(FLEET_KEYS), about: "The hosts.", otherwise: "required" },
 } as const satisfies TableOf<Omit<Deployment, "name" | "environment">>;
 
@@ -151,7 +159,7 @@ export const TOP_KEYS = {
   name: {
     value: text(/^[A-Za-z][A-Za-z0-9-]{0,23}$/, "up to 24 letters, digits and hyphens, with a letter first"),
     about:
-      "The prefix of workspaces, roles, tags and state files: up to 24 letters, digits and hyphens. Another name is another fleet.",
+      "Starts the names of workspaces, roles and state files. Up to 24 letters, digits and hyphens. Changing it starts a new fleet, and leaves the old one running.",
     required: "acme",
   },
   ...DEPLOYMENT_KEYS,

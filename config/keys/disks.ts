@@ -18,7 +18,7 @@ export const DISK_KEYS = {
   },
   allocationUnitKb: {
     value: oneOf(ALLOCATION_UNITS_KB),
-    about: "NTFS's cluster size. It counts only when a blank disk is formatted.",
+    about: "NTFS's cluster size. It applies only when a blank disk is formatted.",
     otherwise: "Windows' choice for the size",
   },
 } as const satisfies TableOf<DiskProps>;

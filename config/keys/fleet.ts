@@ -74,7 +74,7 @@ export const FLEET_KEYS = {
   },
   keyName: {
     value: text(/^[ -~]{1,255}$/, "the name of an EC2 key pair"),
-    about: "An RSA key pair that EC2 already has.",
+    about: "The name of an RSA key pair that EC2 already has.",
     tokens: true,
   },
   access: {
@@ -91,7 +91,8 @@ export const FLEET_KEYS = {
   },
   allowFromAnywhere: {
     value: flag,
-    about: "Permit a CIDR wider than /8 (IPv6: /16) in any `allowFrom` and for any port.",
+    about:
+      "Allow a source as wide as the internet, in `allowFrom` and in `ports`. That means wider than /8, or /16 for IPv6.",
     default: false,
   },
   tags: { value: tags, about: "Tags for everything that the fleet makes.", tokens: true, parsesTokens: true },

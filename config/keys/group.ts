@@ -96,11 +96,16 @@ export const HOST_KEYS = {
     about:
       "Launch from Amazon's image with SQL Server, such as `2022 Standard`. The editions are Express, Web, Standard and Enterprise, and AWS bills the licence by the hour.",
   },
-  ami: { value: awsId("ami"), about: "Your own image.", otherwise: "Amazon's newest", tokens: true },
+  ami: {
+    value: awsId("ami"),
+    about: "The id of your own image.",
+    otherwise: "Amazon's newest",
+    tokens: true,
+  },
   diskGb: {
     value: integer(30, 16384),
     about:
-      "The size of the encrypted system disk, from 30. It can only grow, and to 2048 at most with Amazon's images before 2025.",
+      "The size of the encrypted `C:` in GiB, at least 30. It can only grow. Amazon's images before Windows 2025 can use at most 2048.",
     default: 50,
     otherwise: "`50`, or `100` with SQL Server",
     tokens: true,
@@ -162,7 +167,7 @@ export const HOST_KEYS = {
   passwordExpires: {
     value: flag,
     about:
-      "Leave the expiry of the built-in administrator's password to Windows. Set it when LAPS manages that account.",
+      "Let the built-in administrator's password expire as Windows' policy says. Set it if LAPS manages that account.",
     default: false,
   },
   elasticIp: {
@@ -181,7 +186,7 @@ export const HOST_KEYS = {
   script: {
     value: text(/\S/, "the path of a .ps1 file"),
     about:
-      "The path of your own `.ps1` file, run once on a new host. Other SSM nodes of the account can read it, so keep secrets out.",
+      "The path of your own `.ps1` file, which runs once on each new host. Keep secrets out of it: other SSM-managed machines in the account can read it.",
   },
   unattend: { value: flag, about: "Add the set-up to the host's Sysprep answer file.", default: false },
   domain: {
@@ -196,7 +201,7 @@ export const HOST_KEYS = {
 export const GROUP_KEYS = {
   count: {
     value: integer(0, MAX_HOSTS),
-    about: "Hosts are named `<group>-1` to `<group>-<count>`.",
+    about: "How many hosts. They are named `<group>-1` to `<group>-<count>`.",
     default: 1,
   },
   ...HOST_KEYS,
