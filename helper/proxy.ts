@@ -4,14 +4,17 @@ import { createRequire } from "node:module";
 import type { Socket } from "node:net";
 import { getProxyForUrl } from "proxy-from-env";
 import type * as Socks from "socks";
-import { Agent, buildConnector, type Dispatcher, Pool, ProxyAgent } from "undici";
+import type * as Undici from "undici";
 import { Failure } from "./failure";
+
+/** Most commands use no proxy and call only AWS, and then need neither library. */
+const load = createRequire(__filename);
 
 const LOOPBACK = /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/;
 const SOCKS = /^socks(4a?|5h?)?:$/;
 const CONNECT_LIMIT_MS = 15_000;
 const IDLE_LIMIT_MS = 120_000;
-const LIMITS = {
+export const LIMITS = {
   connectTimeout: CONNECT_LIMIT_MS,
   headersTimeout: IDLE_LIMIT_MS,
   bodyTimeout: IDLE_LIMIT_MS,
@@ -34,9 +37,9 @@ function withoutBrackets(hostname: string): string {
 
 export async function socksSocket(
   proxy: URL,
-  target: Pick<buildConnector.Options, "hostname" | "port" | "protocol">,
+  target: Pick<Undici.buildConnector.Options, "hostname" | "port" | "protocol">,
 ): Promise<Socket> {
-  const { SocksClient } = createRequire(__filename)("socks") as typeof Socks;
+  const { SocksClient } = load("socks") as typeof Socks;
   const type = proxy.protocol.startsWith("socks4") ? 4 : 5;
   // As for curl, socks4a and socks5h leave the name to the proxy, and socks4 and socks5 do not.
   const name = withoutBrackets(target.hostname);
@@ -60,7 +63,8 @@ export async function socksSocket(
   return (await connection.catch(refused)).socket;
 }
 
-function socksConnector(proxy: URL): buildConnector.connector {
+function socksConnector(proxy: URL): Undici.buildConnector.connector {
+  const { buildConnector } = load("undici") as typeof Undici;
   const startTls = buildConnector({ timeout: CONNECT_LIMIT_MS });
   return (target, done) =>
     void socksSocket(proxy, target).then(
@@ -70,7 +74,8 @@ function socksConnector(proxy: URL): buildConnector.connector {
     );
 }
 
-function routeTo(origin: string): Dispatcher {
+function routeTo(origin: string): Undici.Dispatcher {
+  const { Pool, ProxyAgent } = load("undici") as typeof Undici;
   const proxy = proxyFor(origin);
   if (!proxy) return new Pool(origin, LIMITS);
   if (SOCKS.test(proxy.protocol)) return new Pool(origin, { ...LIMITS, connect: socksConnector(proxy) });
@@ -86,6 +91,7 @@ function routeTo(origin: string): Dispatcher {
 }
 
 /** Picks the route for each origin, so also for the one that a redirect leads to. */
-export function apiDispatcher(): Dispatcher {
+export function apiDispatcher(): Undici.Dispatcher {
+  const { Agent } = load("undici") as typeof Undici;
   return new Agent({ factory: (origin) => routeTo(new URL(origin).origin) });
 }

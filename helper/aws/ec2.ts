@@ -13,6 +13,7 @@ import pLimit from "p-limit";
 import { TAGS } from "../../config/names";
 import { callFailure } from "./call-failure";
 import type { AwsSession } from "./clients";
+import type { Transport } from "./transport";
 
 /** The SDK holds a page several times over while it parses, so small pages keep memory flat. */
 const PAGE_SIZE = 200;
@@ -33,7 +34,12 @@ export class Ec2 {
     session: AwsSession,
     private readonly abortSignal?: AbortSignal,
   ) {
-    this.client = new EC2Client({ ...session.clientConfig, maxAttempts: 4, cacheMiddleware: true });
+    const { clientConfig } = session;
+    // The signal goes here, since the SDK builds its middleware anew for each call that has options.
+    const requestHandler: Transport = {
+      handle: (request) => clientConfig.requestHandler.handle(request, { abortSignal }),
+    };
+    this.client = new EC2Client({ ...clientConfig, requestHandler, maxAttempts: 4, cacheMiddleware: true });
   }
 
   /** The fleet's instances that are not terminated, or on their way there. */
@@ -53,18 +59,16 @@ export class Ec2 {
   async tag(instanceId: string, tags: Readonly<Record<string, string>>): Promise<void> {
     const Tags = Object.entries(tags).map(([Key, Value]) => ({ Key, Value }));
     const command = new CreateTagsCommand({ Resources: [instanceId], Tags });
-    await this.call("CreateTags", (options) => this.client.send(command, options));
+    await this.call("CreateTags", () => this.client.send(command));
   }
 
   /** Only Nitro instances can give their latest output. The others give what EC2 kept at their last start or stop. */
   async consoleOutput(InstanceId: string): Promise<string> {
-    const { Output = "" } = await this.call("GetConsoleOutput", (options) =>
-      this.client
-        .send(new GetConsoleOutputCommand({ InstanceId, Latest: true }), options)
-        .catch((error: unknown) => {
-          if (codeOf(error) !== "UnsupportedOperation") throw error;
-          return this.client.send(new GetConsoleOutputCommand({ InstanceId }), options);
-        }),
+    const { Output = "" } = await this.call("GetConsoleOutput", () =>
+      this.client.send(new GetConsoleOutputCommand({ InstanceId, Latest: true })).catch((error: unknown) => {
+        if (codeOf(error) !== "UnsupportedOperation") throw error;
+        return this.client.send(new GetConsoleOutputCommand({ InstanceId }));
+      }),
     );
     return Buffer.from(Output, "base64").toString();
   }
@@ -74,7 +78,7 @@ export class Ec2 {
     let NextToken: string | undefined;
     do {
       const command = new DescribeInstancesCommand({ Filters, MaxResults: PAGE_SIZE, NextToken });
-      const page = await this.call("DescribeInstances", (options) => this.client.send(command, options));
+      const page = await this.call("DescribeInstances", () => this.client.send(command));
       found.push(...(page.Reservations ?? []).flatMap((reservation) => reservation.Instances ?? []));
       NextToken = page.NextToken;
     } while (NextToken);
@@ -85,22 +89,19 @@ export class Ec2 {
   async passwordData(InstanceId: string): Promise<Buffer | undefined> {
     const command = new GetPasswordDataCommand({ InstanceId });
     const { PasswordData = "" } = await this.passwordCalls(() =>
-      this.call("GetPasswordData", (options) => this.client.send(command, options)),
+      this.call("GetPasswordData", () => this.client.send(command)),
     );
     return PasswordData.trim() === "" ? undefined : Buffer.from(PasswordData, "base64");
   }
 
   /** The SDK's retries share one budget, which a large fleet uses up, so throttling is also waited out here. */
-  private async call<T>(
-    action: string,
-    send: (options: { abortSignal?: AbortSignal }) => Promise<T>,
-  ): Promise<T> {
+  private async call<T>(action: string, send: () => Promise<T>): Promise<T> {
     const { abortSignal } = this;
     const deadline = Date.now() + THROTTLED_FOR_MS;
     for (;;) {
       try {
         abortSignal?.throwIfAborted();
-        return await send({ abortSignal });
+        return await send();
       } catch (error) {
         abortSignal?.throwIfAborted();
         if (codeOf(error) !== "RequestLimitExceeded" || Date.now() > deadline)

@@ -1,6 +1,7 @@
-/** Sends the AWS SDK's requests through undici, so that they share the proxy settings of every other API call. */
+/** Sends the AWS SDK's requests with the proxy settings and the limits of every other API call. */
 import type { Dispatcher } from "undici";
-import { apiDispatcher } from "../proxy";
+import { apiDispatcher, proxyFor } from "../proxy";
+import { type Call, directSender, type Reply, retriable } from "./direct";
 
 interface SdkRequest {
   readonly method: string;
@@ -13,15 +14,9 @@ interface SdkRequest {
   readonly body?: string | Uint8Array;
 }
 
-interface SdkResponse {
-  readonly statusCode: number;
-  readonly headers: Record<string, string>;
-  readonly body: Uint8Array;
-}
-
 /** The SDK's `HttpHandler`, as far as clients that stream nothing use it. */
 export type Transport = {
-  handle(request: SdkRequest, options?: { abortSignal?: AbortSignal }): Promise<{ response: SdkResponse }>;
+  handle(request: SdkRequest, options?: { abortSignal?: AbortSignal }): Promise<{ response: Reply }>;
 };
 
 const BROKEN_CONNECTION = /^UND_ERR_(SOCKET|\w+_TIMEOUT|RES_CONTENT_LENGTH_MISMATCH)$/;
@@ -45,21 +40,15 @@ function pathOf({ path, query = {} }: SdkRequest): string {
   return pairs.length > 0 ? `${path}?${pairs.join("&")}` : path;
 }
 
-async function exchange(
-  dispatcher: Dispatcher,
-  request: SdkRequest,
-  signal?: AbortSignal,
-): Promise<SdkResponse> {
+function callOf(request: SdkRequest): Call {
   const { protocol, hostname, port, method, headers, body } = request;
+  const origin = `${protocol}//${hostname}${port ? `:${port}` : ""}`;
+  return { origin, path: pathOf(request), method, headers, body };
+}
+
+async function throughProxy(dispatcher: Dispatcher, call: Call, signal?: AbortSignal): Promise<Reply> {
   try {
-    const reply = await dispatcher.request({
-      origin: `${protocol}//${hostname}${port ? `:${port}` : ""}`,
-      path: pathOf(request),
-      method: method as Dispatcher.HttpMethod,
-      headers,
-      body,
-      signal,
-    });
+    const reply = await dispatcher.request({ ...call, signal });
     return {
       statusCode: reply.statusCode,
       headers: Object.fromEntries(
@@ -68,17 +57,22 @@ async function exchange(
       body: new Uint8Array(await reply.body.arrayBuffer()),
     };
   } catch (error) {
-    // The SDK does not know undici's codes. This is the name by which it retries a broken connection.
+    // The SDK does not know undici's codes.
     const { code = "", message } = error as NodeJS.ErrnoException;
-    throw BROKEN_CONNECTION.test(code) ? Object.assign(new Error(message), { name: "TimeoutError" }) : error;
+    throw BROKEN_CONNECTION.test(code) ? retriable(message) : error;
   }
 }
 
 export function awsTransport(): Transport {
-  const dispatcher = apiDispatcher();
+  const direct = directSender();
+  let dispatcher: Dispatcher | undefined;
+  const send = async (call: Call, signal?: AbortSignal): Promise<Reply> =>
+    proxyFor(call.origin)
+      ? throughProxy((dispatcher ??= apiDispatcher()), call, signal)
+      : direct(call, signal);
   return {
     handle: async (request, { abortSignal } = {}) => ({
-      response: await unlessAborted(() => exchange(dispatcher, request, abortSignal), abortSignal),
+      response: await unlessAborted(() => send(callOf(request), abortSignal), abortSignal),
     }),
   };
 }
