@@ -1,11 +1,11 @@
 /** HTTP on one socket. NTLM logs in a connection, not a request, so no pool may swap it. */
 import type { X509Certificate } from "node:crypto";
-import { type IncomingMessage, request } from "node:http";
 import type { Duplex } from "node:stream";
 import type { SecureContext } from "node:tls";
 import { within } from "./deadline";
 import type { Endpoint } from "./endpoint";
 import { lateRefusal, localShortage, printable, WinrmError } from "./errors";
+import { type HttpReply, isOnlyLineEnds, ReplyReader } from "./http-reader";
 import { ownSocket } from "./own-socket";
 import { proxyRefusal, throughProxy } from "./proxy";
 import { openTcp } from "./tcp";
@@ -50,19 +50,28 @@ export function unexpectedStatus({ status, server, body }: Reply, { url }: Endpo
   });
 }
 
-function toReply(message: IncomingMessage, body: Buffer): Reply {
-  const [server] = message.headersDistinct.server ?? [];
+function toReply({ status, headers, body }: HttpReply): Reply {
+  const server = headers.get("server")?.[0];
   return {
-    status: message.statusCode ?? 0,
+    status,
     server: server && printable(server, 100),
-    contentType: message.headers["content-type"] ?? "",
-    challenges: message.headersDistinct["www-authenticate"] ?? [],
+    contentType: headers.get("content-type")?.[0] ?? "",
+    challenges: headers.get("www-authenticate") ?? [],
     body,
   };
 }
 
+/** The reply to the request that is under way. */
+interface Awaited {
+  readonly reader: ReplyReader;
+  readonly resolve: (reply: Reply) => void;
+  readonly reject: (error: unknown) => void;
+}
+
 export class Connection {
   private used = false;
+  private listening = false;
+  private awaited?: Awaited;
 
   private constructor(
     private readonly endpoint: Endpoint,
@@ -104,56 +113,76 @@ export class Connection {
   private exchange(
     headers: Readonly<Record<string, string>>,
     body: Buffer,
-    resolve: (reply: Reply) => void,
-    reject: (error: WinrmError) => void,
+    resolve: Awaited["resolve"],
+    reject: Awaited["reject"],
   ): void {
-    const { authority, limits, proxy, forwarded, url, path } = this.endpoint;
+    const { socket } = this;
+    const { authority, limits } = this.endpoint;
     if (!this.usable) return reject(this.broken());
-    const outgoing = request({
-      method: "POST",
-      path: forwarded ? url : path,
-      createConnection: () => this.socket,
-      headers: {
-        Host: authority,
-        Connection: "Keep-Alive",
-        "User-Agent": "winfleet",
-        "Content-Type": SOAP_TYPE,
-        "Content-Length": body.length,
-        ...(forwarded ? proxy?.headers : undefined),
-        ...headers,
-      },
-    });
-    // Node lets go of the socket only when the request closes, which can be before or after the reply ends.
-    const released = new Promise((done) => outgoing.once("close", done));
-    outgoing.on("error", (error) =>
-      reject(localShortage(error, authority) ?? lateRefusal(error, authority) ?? this.broken(error)),
-    );
-    // After a 101, Node closes the request with neither a reply nor an error.
-    const unanswered = (): void => reject(this.broken());
-    outgoing.once("close", unanswered);
-    outgoing.once("response", (message) => {
-      outgoing.off("close", unanswered);
-      const chunks: Buffer[] = [];
-      let size = 0;
-      message.on("error", (error) => reject(this.broken(error)));
-      message.on("data", (chunk: Buffer) => {
-        size += chunk.length;
-        if (size <= limits.replyBytes) chunks.push(chunk);
-        else reject(new WinrmError("http/too-large", `${authority} sent over ${limits.replyBytes} bytes`));
-      });
-      message.once("end", () => void released.then(() => resolve(toReply(message, Buffer.concat(chunks)))));
-    });
-    outgoing.end(body);
+    this.awaited = { reader: new ReplyReader(authority, limits.replyBytes), resolve, reject };
+    // Not sooner, so that what a server says unasked, such as SSH's greeting, is read as its reply.
+    if (!this.listening) this.listen();
+    socket.cork();
+    socket.write(this.head(headers, body.length), "latin1");
+    if (body.length > 0) socket.write(body);
+    socket.uncork();
+  }
+
+  /** Every value is a constant, base64 or a part of a parsed URL, so none can hold a line break. */
+  private head(headers: Readonly<Record<string, string>>, bodyBytes: number): string {
+    const { authority, proxy, forwarded, url, path } = this.endpoint;
+    const fields = {
+      Host: authority,
+      Connection: "Keep-Alive",
+      "User-Agent": "winfleet",
+      "Content-Type": SOAP_TYPE,
+      "Content-Length": bodyBytes,
+      ...(forwarded ? proxy?.headers : undefined),
+      ...headers,
+    };
+    const lines = Object.entries(fields).map(([name, value]) => `${name}: ${value}\r\n`);
+    return `POST ${forwarded ? url : path} HTTP/1.1\r\n${lines.join("")}\r\n`;
+  }
+
+  private listen(): void {
+    const { authority } = this.endpoint;
+    this.listening = true;
+    this.socket
+      .on("data", (chunk: Buffer) => this.receive(chunk))
+      .on("end", () => this.settle(this.awaited?.reader.end()))
+      .on("close", () => this.settle(undefined))
+      .on("error", (error) =>
+        this.awaited?.reject(
+          localShortage(error, authority) ?? lateRefusal(error, authority) ?? this.broken(error),
+        ),
+      )
+      .resume();
+  }
+
+  private receive(chunk: Buffer): void {
+    const { awaited } = this;
+    if (!awaited) return isOnlyLineEnds(chunk) ? undefined : this.close();
+    try {
+      const reply = awaited.reader.read(chunk);
+      // After a 101 the connection speaks something else, and no reply follows.
+      if (reply) this.settle(reply.status === 101 ? undefined : reply);
+    } catch (error) {
+      this.awaited = undefined;
+      awaited.reject(error);
+    }
+  }
+
+  /** Without a reply, the connection is at its end. */
+  private settle(reply: HttpReply | undefined): void {
+    const { awaited } = this;
+    this.awaited = undefined;
+    if (!reply?.reusable) this.close();
+    if (reply) awaited?.resolve(toReply(reply));
+    else awaited?.reject(this.broken(Object.assign(new Error("socket hang up"), { code: "ECONNRESET" })));
   }
 
   private broken(cause?: NodeJS.ErrnoException): WinrmError {
     const { authority, secure } = this.endpoint;
-    if (cause?.code === "HPE_HEADER_OVERFLOW")
-      return new WinrmError("http/too-large", `${authority} sent too many bytes of headers`, { cause });
-    if (cause?.code?.startsWith("HPE_"))
-      return new WinrmError("http/not-http", `${authority} answered with something other than HTTP`, {
-        cause,
-      });
     const hint = secure || this.used ? "" : "; is it the HTTPS port?";
     return new WinrmError("http/closed", `${authority} closed the connection without a reply${hint}`, {
       cause,
