@@ -22,6 +22,7 @@ function character(code: number, otherwise: string): string {
 }
 
 function unescaped(text: string): string {
+  if (!text.includes("\\")) return text;
   return text.replace(ESCAPE, (all, short?: string, long?: string, byte?: string, letter?: string) => {
     if (letter !== undefined) return ESCAPED_LETTERS[letter] ?? letter;
     return character(Number.parseInt(short ?? long ?? byte ?? "", 16), all);
@@ -29,10 +30,12 @@ function unescaped(text: string): string {
 }
 
 function percentDecoded(text: string): string {
+  if (!text.includes("%")) return text;
   return text.replace(/(%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
 }
 
 function withoutEntities(text: string): string {
+  if (!text.includes("&")) return text;
   return text.replace(/&(?:#(x[\da-f]+|\d+)|(amp|lt|gt|quot|apos));/g, (all, code?: string, name?: string) =>
     name ? (ENTITIES[name] ?? all) : character(Number(`0${code}`), all),
   );
@@ -59,10 +62,13 @@ export function fromBase64(base64: string): string | undefined {
 
 /** What the runs of base64 in a text hold. Undefined if one is zipped and cannot be read. */
 function base64Contents(text: string): string | undefined {
-  const contents = (text.match(/[\w+/-]{8,}/g) ?? []).map(
-    (run) => fromBase64(run) ?? (run.includes(ZIPPED) ? undefined : ""),
-  );
-  return contents.includes(undefined) ? undefined : contents.filter(Boolean).join("\n");
+  const contents: string[] = [];
+  for (const run of text.match(/[\w+/-]{8,}/g) ?? []) {
+    const content = fromBase64(run);
+    if (content) contents.push(content);
+    else if (content === undefined && run.includes(ZIPPED)) return undefined;
+  }
+  return contents.join("\n");
 }
 
 const DECODERS = [unescaped, percentDecoded, withoutEntities, base64Contents];
@@ -73,12 +79,15 @@ export function readingsOf(text: string): string[] | undefined {
   let fresh = [text];
   for (let layer = 0; fresh.length > 0; layer++) {
     if (layer > MAX_LAYERS || readings.size > MAX_READINGS) return undefined;
-    const decoded = fresh.flatMap((reading) => DECODERS.map((decode) => decode(reading)));
+    const encoded = fresh;
     fresh = [];
-    for (const reading of decoded) {
-      if (reading === undefined) return undefined;
-      if (reading !== "" && !readings.has(reading)) fresh.push(reading);
-      readings.add(reading);
+    for (const outer of encoded) {
+      for (const decode of DECODERS) {
+        const reading = decode(outer);
+        if (reading === undefined) return undefined;
+        if (reading !== "" && !readings.has(reading)) fresh.push(reading);
+        readings.add(reading);
+      }
     }
   }
   return [...readings];

@@ -1,6 +1,6 @@
 /** Reads the file of `--from-plan`. Plans are far larger than the limit for config files. */
 import { constants } from "node:buffer";
-import { createReadStream } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { InputError } from "../../config/problems";
 import { decodeText } from "../../config/text";
 import { HOW_TO_MAKE_A_PLAN } from "./format";
@@ -8,11 +8,16 @@ import { parsePlan, type Plan } from "./parse";
 
 const ZIP_SIGNATURE = "PK\x03\x04";
 
+/** A file is read in one piece, which spares copying it. A pipe has no size. */
+function chunkFor(file: string): number {
+  return Math.min(statSync(file).size || 1 << 22, constants.MAX_STRING_LENGTH);
+}
+
 async function bytesOf(file: string, label: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
-    const stream = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 1 << 22 });
+    const stream = file === "-" ? process.stdin : createReadStream(file, { highWaterMark: chunkFor(file) });
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       chunks.push(chunk);
       size += chunk.length;
@@ -23,7 +28,7 @@ async function bytesOf(file: string, label: string): Promise<Buffer> {
     const problems: Record<string, string> = { ENOENT: "does not exist", EISDIR: "is a folder" };
     throw new InputError(`${label} ${problems[code] ?? `cannot be read (${code})`}; check the path`);
   }
-  if (size <= constants.MAX_STRING_LENGTH) return Buffer.concat(chunks);
+  if (size <= constants.MAX_STRING_LENGTH) return (chunks.length === 1 && chunks[0]) || Buffer.concat(chunks);
   throw new InputError(
     `${label} is over 512 MiB, more than Node can parse; shrink it with: jq -c "del(.planned_values)"`,
   );

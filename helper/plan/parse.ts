@@ -62,7 +62,8 @@ function resourcesOf(
   shown: (address: string) => string,
 ): Resource[] {
   const isManaged = ({ mode }: ResourceChange): boolean => (mode ?? "managed") === "managed";
-  return (entries ?? []).filter(isManaged).map(({ address, type, change, ...entry }) => {
+  return (entries ?? []).filter(isManaged).map((entry) => {
+    const { address, type, change } = entry;
     const { before, after } = redact(change, secrets, "resource");
     const from = entry.previous_address ?? address;
     return {

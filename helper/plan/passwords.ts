@@ -17,5 +17,6 @@ function withoutLogin(word: string): string {
 }
 
 export function withoutPasswords(text: string): string {
-  return text.replace(/\S+/g, withoutLogin).replace(NAMED_PASSWORD, `$1=${HIDDEN_TEXT}`);
+  const rest = text.includes("@") ? text.replace(/\S+/g, withoutLogin) : text;
+  return rest.includes("=") ? rest.replace(NAMED_PASSWORD, `$1=${HIDDEN_TEXT}`) : rest;
 }

@@ -15,10 +15,17 @@ function copyMarks(value: unknown, secrets: Secrets, keysAreData: boolean): unkn
   if (typeof value === "number") return secrets.areIn(String(value));
   if (typeof value !== "object" || value === null) return false;
   let marks: [string, unknown][] | undefined;
-  for (const key in value) {
-    if (keysAreData && !Array.isArray(value) && secrets.areIn(key)) return true;
-    const mark = copyMarks((value as Record<string, unknown>)[key], secrets, true);
-    if (mark) (marks ??= []).push([key, mark]);
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) {
+      const mark = copyMarks(value[index], secrets, true);
+      if (mark) (marks ??= []).push([String(index), mark]);
+    }
+  } else {
+    for (const key in value) {
+      if (keysAreData && secrets.areIn(key)) return true;
+      const mark = copyMarks((value as Record<string, unknown>)[key], secrets, true);
+      if (mark) (marks ??= []).push([key, mark]);
+    }
   }
   return marks && Object.fromEntries(marks);
 }
@@ -42,6 +49,7 @@ function redacted(value: unknown, unknown: unknown, mark: unknown): Value {
   if (value === null || value === undefined) return null;
   if (mark === true) return new Secret(value);
   if (typeof value !== "object") return value as Value;
+  if (!marksAnything(unknown) && !marksAnything(mark)) return value as Value;
   const node = value as Record<string, unknown>;
   for (const key in node) {
     const part = redacted(node[key], child(unknown, key), child(mark, key));

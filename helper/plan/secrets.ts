@@ -68,11 +68,15 @@ export class Secrets {
     return readingsOf(text)?.flatMap((reading) => this.#within(reading)) ?? [text];
   }
 
+  #holds(text: string): boolean {
+    return readingsOf(text)?.some((reading) => reading !== "" && this.#within(reading).length > 0) ?? true;
+  }
+
   /** Whether the text holds a secret, in any encoding. */
   areIn(text: string): boolean {
     if (text.length < START) return false;
     let verdict = this.#verdicts.get(text);
-    if (verdict === undefined) this.#verdicts.set(text, (verdict = this.#found(text).length > 0));
+    if (verdict === undefined) this.#verdicts.set(text, (verdict = this.#holds(text)));
     return verdict;
   }
 

@@ -98,6 +98,11 @@ export function identityOf(value: Value | undefined): string | undefined {
 
 export function isTooDeep(value: unknown, levels = MAX_NESTING): boolean {
   if (typeof value !== "object" || value === null) return false;
+  // Here and in the other walks over a whole plan, lists go apart: `for in` is many times slower on them.
+  if (Array.isArray(value)) {
+    for (const item of value) if (levels === 0 || isTooDeep(item, levels - 1)) return true;
+    return false;
+  }
   for (const key in value) {
     if (levels === 0 || isTooDeep((value as Record<string, unknown>)[key], levels - 1)) return true;
   }

@@ -22,9 +22,12 @@ export function say(words: TemplateStringsArray, ...values: readonly (string | n
 export function sayAll(items: readonly (string | Phrase)[], limit = 12): Phrase {
   const shown = items.slice(0, limit).map((item) => say`${item}`);
   if (items.length > limit) shown.push(say`${items.length - limit} more`);
-  return shown.flatMap((item, index) =>
-    index === 0 ? item : [index === shown.length - 1 ? " and " : ", ", ...item],
-  );
+  const phrase: (string | Quoted)[] = [];
+  shown.forEach((item, index) => {
+    if (index > 0) phrase.push(index === shown.length - 1 ? " and " : ", ");
+    phrase.push(...item);
+  });
+  return phrase;
 }
 
 export function plainText(phrase: Phrase): string {

@@ -57,8 +57,8 @@ function resourceLines(resources: readonly Resource[], headingOf = heading): Blo
       );
       left -= sizeOf(lines) + (crowded ? sizeOf(headingOf(resource)) : 0);
       if (left < 0) {
-        const rest = resources.slice(index).map(headingOf);
-        const names = asMany(rest.length, (n) => rest[n] ?? "", more);
+        const nameOf = (n: number): string => headingOf(resources[index + n] ?? resource);
+        const names = asMany(resources.length - index, nameOf, more);
         return text + framed(ATTRIBUTES_LEFT_OUT, names)(budget - sizeOf(text));
       }
       text += headingOf(resource) + lines;

@@ -12,6 +12,7 @@ const UNSAFE = /[^\P{Cc}\t]|[\p{Cf}\p{Cs}\p{Zl}\p{Zp}]|(?<=`{8})`/gu;
 
 /** Nearly every name is of this kind, and needs no closer look. */
 const PLAIN = /^[\w .:/*"[\]-]*$/;
+const PLAIN_WORD = /^[\w.:/*"[\]-]+$/;
 
 function escaped(character: string): string {
   return `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`;
@@ -32,6 +33,7 @@ export function fenceFor(text: string, shortest: number): string {
 }
 
 export function code(text: string): string {
+  if (text.length <= LONGEST_SPAN && PLAIN_WORD.test(text)) return `\`${text}\``;
   const content = visible(text, LONGEST_SPAN) || " ";
   const fence = fenceFor(content, 1);
   const padding = /^[` ]|[` ]$/.test(content) ? " " : "";

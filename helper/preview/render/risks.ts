@@ -20,15 +20,15 @@ const SHORTEST_LIST = 200;
 const SHORTEST_RANGE = 4;
 
 function linesOf(risks: readonly Placed[], words: (risk: Placed) => string): Line[] {
-  const worded = risks.map((risk) => ({
-    risk,
-    start: risk.severity === "high" ? "- **High:** " : "- ",
-    end: `${words(risk)}.\n`,
-  }));
-  return [...groupBy(worded, ({ start, end }) => start + end).values()].map((alike) => ({
-    ...alike[0],
-    risks: alike.map(({ risk }) => risk),
-  }));
+  const groups = groupBy(risks, (risk) => `${startOf(risk)}${words(risk)}.\n`);
+  return [...groups].map(([line, alike]) => {
+    const start = startOf(alike[0]);
+    return { risks: alike, start, end: line.slice(start.length) };
+  });
+}
+
+function startOf({ severity }: Risk): string {
+  return severity === "high" ? "- **High:** " : "- ";
 }
 
 function fullNames(risks: readonly Risk[]): string[] {
@@ -47,18 +47,19 @@ function ranges(risks: readonly Risk[]): { text: string; count: number }[] {
     const [, stem = label, digits, rest = ""] = /^(.*\D)(\d{1,9})(\D*)$/.exec(label) ?? [];
     return { label, series: `${stem}\0${rest}`, number: Number(digits) };
   });
-  return [...groupBy(labels, ({ series }) => series).values()].flatMap((series) => {
-    const sorted = series.toSorted((a, b) => a.number - b.number).map((each, index) => ({ ...each, index }));
-    const starts = sorted.filter(({ number, index }) => sorted[index - 1]?.number !== number - 1);
-    return starts.flatMap(({ label, index }, n) => {
-      const run = sorted.slice(index, starts[n + 1]?.index);
-      if (run.length < SHORTEST_RANGE) return run.map((each) => ({ text: code(each.label), count: 1 }));
-      return {
-        text: `${code(label)} to ${code(run.at(-1)?.label ?? "")} (${run.length})`,
-        count: run.length,
-      };
+  const items: { text: string; count: number }[] = [];
+  for (const series of groupBy(labels, ({ series }) => series).values()) {
+    let run: string[] = [];
+    series.sort((a, b) => a.number - b.number);
+    series.forEach(({ label, number }, index) => {
+      run.push(label);
+      if (series[index + 1]?.number === number + 1) return;
+      if (run.length < SHORTEST_RANGE) items.push(...run.map((each) => ({ text: code(each), count: 1 })));
+      else items.push({ text: `${code(run[0] ?? "")} to ${code(label)} (${run.length})`, count: run.length });
+      run = [];
     });
-  });
+  }
+  return items;
 }
 
 function whole(lines: readonly Line[], names: (risks: readonly Risk[]) => string[]): string {
@@ -111,7 +112,7 @@ function kindBlock(risks: readonly Placed[]): Block {
 export function risksBlock(stacks: readonly StackPreview[]): Block {
   const all = stacks.flatMap(({ name, summary }) => {
     const place = stacks.length > 1 ? ` in ${code(name)}` : "";
-    return (summary?.risks ?? []).map((risk) => ({ ...risk, place }));
+    return (summary?.risks ?? []).map((risk) => ({ place, ...risk }));
   });
   const highFirst = all.toSorted((a, b) => Number(b.severity === "high") - Number(a.severity === "high"));
   const byKind = groupBy(highFirst, ({ kind }) => kind);

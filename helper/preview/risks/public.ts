@@ -9,6 +9,7 @@ import {
   same,
   type Value,
 } from "../../plan/values";
+import { memoized } from "../memoized";
 import { type Phrase, say, sayAll } from "../phrase";
 import { about, type Finding, type Risk } from "./risk";
 
@@ -94,13 +95,16 @@ const SWITCHES = [
 ];
 
 /** Every value of an attribute of that name, with lists taken apart. */
-function valuesNamed(value: Value | undefined, name: string): Value[] {
-  if (Array.isArray(value)) return value.flatMap((item) => valuesNamed(item, name));
-  if (!isAttributes(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => {
-    if (key === name) return listOf(item);
-    return typeof item === "object" && !key.startsWith("tags") ? valuesNamed(item, name) : [];
-  });
+function valuesNamed(value: Value | undefined, name: string, found: Value[] = []): Value[] {
+  if (Array.isArray(value)) for (const item of value) valuesNamed(item, name, found);
+  if (!isAttributes(value)) return found;
+  for (const key in value) {
+    const item = value[key];
+    if (key === name) for (const one of listOf(item)) found.push(one);
+    else if (typeof item === "object" && item !== null && !key.startsWith("tags"))
+      valuesNamed(item, name, found);
+  }
+  return found;
 }
 
 function matching(values: Attributes | undefined, name: string, pattern: RegExp): string[] {
@@ -116,15 +120,18 @@ function openValues(values: Attributes | undefined, { attribute, open, unless = 
 
 function openingFindings({ action, before, after }: Resource, opening: Opening): Finding[] {
   const { attribute, text } = opening;
-  const old = openValues(before, opening);
-  const added = openValues(after, opening).filter((value) => !old.includes(value));
-  const cause = attribute === "policy" ? say`its policy says so` : say`${attribute} is ${sayAll(added)}`;
-  if (added.length > 0)
+  const open = openValues(after, opening);
+  const old = open.length > 0 ? openValues(before, opening) : [];
+  const added = open.filter((value) => !old.includes(value));
+  if (added.length > 0) {
+    const cause = attribute === "policy" ? say`its policy says so` : say`${attribute} is ${sayAll(added)}`;
     return [{ kind: "data-exposed", severity: "high", text: say`${text}, because ${cause}` }];
+  }
   const unread =
     action === "change" && isHidden(after?.[attribute]) && !same(before?.[attribute], after?.[attribute]);
+  if (!unread) return [];
   const doubt = say`${attribute} is sensitive or known only after apply, so it may become public`;
-  return unread ? [{ kind: "unchecked", severity: "medium", text: doubt }] : [];
+  return [{ kind: "unchecked", severity: "medium", text: doubt }];
 }
 
 function blockFindings(resource: Resource, bucketsGoing: ReadonlySet<unknown>): Finding[] {
@@ -147,10 +154,12 @@ export function publicRisks({ resources }: Plan): Risk[] {
   const changing = resources.filter(({ type, action }) => action !== "none" && type.startsWith("aws_"));
   const buckets = changing.filter(({ type, action }) => type === "aws_s3_bucket" && action === "destroy");
   const bucketsGoing = new Set<unknown>(buckets.map(({ before }) => before?.bucket));
+  const openingsOf = memoized((type: string) =>
+    OPENINGS.filter(({ types }) => types.test(type.slice("aws_".length))),
+  );
   return changing.flatMap((resource) => {
-    const openings = OPENINGS.filter(({ types }) => types.test(resource.type.slice("aws_".length)));
     return about(resource, undefined, [
-      ...openings.flatMap((opening) => openingFindings(resource, opening)),
+      ...openingsOf(resource.type).flatMap((opening) => openingFindings(resource, opening)),
       ...(BLOCKS.test(resource.type) ? blockFindings(resource, bucketsGoing) : []),
     ]);
   });

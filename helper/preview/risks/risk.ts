@@ -41,5 +41,5 @@ export interface Risk {
 export type Finding = Omit<Risk, "address" | "name">;
 
 export function about({ address }: Resource, name: string | undefined, findings: readonly Finding[]): Risk[] {
-  return findings.map((finding) => ({ ...finding, address, name }));
+  return findings.map((finding) => ({ address, name, ...finding }));
 }
