@@ -22,7 +22,8 @@ function save(script, file) {
     return;
   }
   try {
-    writeFileSync(draft, script.createCachedData());
+    // V8 has no checksum, so a power cut must not leave half a file.
+    writeFileSync(draft, script.createCachedData(), { flush: true });
     renameSync(draft, file);
   } catch {
     rmSync(draft, { force: true });
