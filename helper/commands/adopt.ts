@@ -8,6 +8,7 @@ import { awsSession } from "../aws/clients";
 import { Ec2 } from "../aws/ec2";
 import { Ssm } from "../aws/ssm";
 import { Failure, messageOf } from "../failure";
+import { fleetCommand } from "../hint";
 import { adoptingGroup, type Adoption, planAdoptions } from "../hosts/adopt";
 import { fleetOf } from "../hosts/fleet";
 import { INSTANCE_ID } from "../hosts/pattern";
@@ -47,12 +48,12 @@ async function confirm(adoptions: readonly Adoption[], winrm: WinrmSettings, yes
     throw new InputError("Nothing was changed. Answer yes, or give --yes.");
 }
 
-async function setUp(ssm: Ssm, { instanceId, name }: Adoption, installer: string): Promise<void> {
+async function setUp(ssm: Ssm, { instanceId }: Adoption, installer: string, logs: string): Promise<void> {
   const { exitCode, stdout, stderr } = await ssm.runPowerShell(instanceId, installer, LIMIT_SECONDS);
   if (exitCode === 0) return;
   const reason =
     /^failed: .*/m.exec(stdout)?.[0] ?? `ended with exit code ${exitCode}: ${stderr.slice(0, 500)}`;
-  throw new Failure(`its set-up ${oneLine(reason)}\nFor the whole log, run: winfleet logs ${name}`);
+  throw new Failure(`its set-up ${oneLine(reason)}\nFor the whole log, run: ${logs}`);
 }
 
 function about({ name }: Adoption, ending: string): (error: unknown) => never {
@@ -64,6 +65,7 @@ function about({ name }: Adoption, ending: string): (error: unknown) => never {
 async function run(ids: string[], options: Options): Promise<void> {
   const loaded = loadDeployment(options);
   const { deployment } = loaded;
+  const hint = (...words: string[]): string => fleetCommand({ deployment, options }, ...words);
   const [group, settings] = adoptingGroup(deployment, options.group);
   const names = { fleet: fleetName(deployment), group };
   const installer = renderInstaller(groupSetup(settings, deployment.fleet.network, names));
@@ -91,8 +93,8 @@ async function run(ids: string[], options: Options): Promise<void> {
     progress(`${one.name}: setting up`);
     // The tags come first, so that logs and doctor find a host whose set-up failed.
     await ec2.tag(one.instanceId, one.tags).catch(stop);
-    await setUp(ssm, one, installer).catch(stop);
+    await setUp(ssm, one, installer, hint("logs", one.name)).catch(stop);
     print(`${one.name}: adopted`);
   }
-  progress("Next: winfleet wait && winfleet inventory -o hosts.yml");
+  progress(`Next: ${hint("wait")} && ${hint("inventory", "-o", "hosts.yml")}`);
 }

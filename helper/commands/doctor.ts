@@ -6,7 +6,7 @@ import { diagnose, type DoctorOptions } from "../doctor/run";
 import { saveCertificate } from "../doctor/url";
 import { DEFAULT_CONCURRENCY } from "../doctor/walk";
 import { interruptible } from "../run/interrupt";
-import { duration, PATTERN_HELP, withConnectionOptions } from "../hosts/options";
+import { duration, FLEET_OPTIONS, PATTERN_HELP, withConnectionOptions } from "../hosts/options";
 import { positiveInteger, withConfigOptions } from "../options";
 import { colorsFor, print, printJson } from "../terminal";
 
@@ -32,18 +32,7 @@ const FLAGS: Readonly<Record<string, readonly (keyof Options)[]>> = {
     "clientKey",
     "saveCert",
   ],
-  "winfleet's own hosts": [
-    "config",
-    "env",
-    "via",
-    "address",
-    "proxy",
-    "auth",
-    "user",
-    "clientKey",
-    "privateKey",
-    "passwordCommand",
-  ],
+  "winfleet's own hosts": FLEET_OPTIONS,
 };
 
 export function define(command: Command): void {

@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import { fleetName } from "../../config/names";
 import type { Ec2 } from "../aws/ec2";
 import { Failure } from "../failure";
+import { fleetCommand } from "../hint";
 import { Keyring } from "./keyring";
 import { passwordFromCommand } from "./password-command";
 import type { Fleet, Host } from "../hosts/types";
@@ -11,9 +12,9 @@ import type { Fleet, Host } from "../hosts/types";
 const COMMANDS_AT_ONCE = 8;
 
 export class PasswordPending extends Failure {
-  constructor() {
+  constructor(fleet: Pick<Fleet, "deployment" | "options">) {
     super(
-      'EC2 has no password yet, which can take 15 minutes after the launch; run "winfleet wait". An image made without Sysprep never gets one: use --password-command',
+      `EC2 has no password yet, which can take 15 minutes after the launch; run "${fleetCommand(fleet, "wait")}". An image made without Sysprep never gets one: use --password-command`,
     );
   }
 }
@@ -49,7 +50,7 @@ export class Passwords {
   private async fromEc2(host: Host): Promise<string> {
     const keys = this.keys();
     const data = await this.ec2.passwordData(host.instanceId);
-    if (!data) throw new PasswordPending();
+    if (!data) throw new PasswordPending(this.fleet);
     return keys.decrypt(data, host.keyName);
   }
 

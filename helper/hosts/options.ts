@@ -19,6 +19,20 @@ export interface ConnectionOptions extends PasswordOptions {
   readonly clientKey?: string;
 }
 
+/** The flags that say which fleet is meant, and how its hosts are reached. */
+export const FLEET_OPTIONS: readonly (keyof ConnectionOptions)[] = [
+  "config",
+  "env",
+  "via",
+  "address",
+  "proxy",
+  "auth",
+  "user",
+  "clientKey",
+  "privateKey",
+  "passwordCommand",
+];
+
 /** Stands in for --proxy, to keep a proxy's password off the command line. */
 export const PROXY_VARIABLE = "WINFLEET_PROXY";
 export const PATTERN_HELP =

@@ -6,6 +6,7 @@ import { InputError } from "../../config/problems";
 import type { AuthMethod, WinrmSettings } from "../../config/types";
 import { CERTIFICATE_ACCOUNT, type Served } from "../../windows/report";
 import { Failure } from "../failure";
+import { fleetCommand } from "../hint";
 import type { ConnectionOptions } from "./options";
 import { readiness } from "./readiness";
 import type { Fleet, Host, Route } from "./types";
@@ -53,19 +54,20 @@ function addressOf(host: Host, { address: kind }: ConnectionOptions): string {
   );
 }
 
-function listenerOf(host: Host, allowed: WinrmSettings): Omit<Channel, "address"> {
-  const { httpsPort, httpPort } = servedBy(host);
+function listenerOf(fleet: Routing, host: Host): Omit<Channel, "address"> {
+  const { httpsPort, httpPort } = servedBy(fleet, host);
   const certSha256 = host.report?.certSha256;
   if (httpsPort !== undefined) {
     if (certSha256) return { scheme: "https", port: httpsPort, certSha256 };
     throw new NoRoute(
-      'it reports no fingerprint, so its certificate cannot be checked; run "winfleet doctor"',
+      `it reports no fingerprint, so its certificate cannot be checked; run "${fleetCommand(fleet, "doctor")}"`,
     );
   }
-  if (httpPort === undefined) throw new NoRoute('it reports no WinRM listener; run "winfleet doctor"');
-  if (allowed.http) return { scheme: "http", port: httpPort };
+  if (httpPort === undefined)
+    throw new NoRoute(`it reports no WinRM listener; run "${fleetCommand(fleet, "doctor")}"`);
+  if (winrmOf(fleet, host).http) return { scheme: "http", port: httpPort };
   throw new NoRoute(
-    'it reports only HTTP, and the config allows only HTTPS; if an update is under way, run "winfleet wait"',
+    `it reports only HTTP, and the config allows only HTTPS; if an update is under way, run "${fleetCommand(fleet, "wait")}"`,
   );
 }
 
@@ -77,13 +79,9 @@ function acceptable(allowed: WinrmSettings, { auth, clientKey }: ConnectionOptio
   return revealsPassword ? [...allowed.auth, "ntlm"] : allowed.auth;
 }
 
-function authOf(
-  served: Served,
-  channel: Channel,
-  allowed: WinrmSettings,
-  options: ConnectionOptions,
-  client: Client,
-): AuthMethod {
+function authOf(fleet: Routing, host: Host, channel: Channel, client: Client): AuthMethod {
+  const { options } = fleet;
+  const [served, allowed] = [servedBy(fleet, host), winrmOf(fleet, host)];
   const wanted = acceptable(allowed, options);
   const safe = (method: AuthMethod): boolean =>
     channel.scheme === "https" ||
@@ -93,7 +91,7 @@ function authOf(
   if (method) return method;
   if (usable.length > 0) {
     throw new NoRoute(
-      `winfleet cannot log in with ${usable.join(" or ")}, though Ansible can; add ntlm to winrm.auth, or use "winfleet wait --no-login" and Ansible`,
+      `winfleet cannot log in with ${usable.join(" or ")}, though Ansible can; add ntlm to winrm.auth, or use "${fleetCommand(fleet, "wait", "--no-login")}" and Ansible`,
     );
   }
   const asker = options.auth === undefined ? "the config allows" : "--auth asks for";
@@ -101,7 +99,7 @@ function authOf(
   const clear =
     served.auth.includes("basic") && !safe("basic") ? " (basic over HTTP needs allowUnencrypted)" : "";
   throw new NoRoute(
-    `it offers ${served.auth.join(", ") || "no login"} over ${channel.scheme.toUpperCase()}, and ${asker} ${asked}${clear}; run "winfleet wait" if an update is under way, or choose with --auth`,
+    `it offers ${served.auth.join(", ") || "no login"} over ${channel.scheme.toUpperCase()}, and ${asker} ${asked}${clear}; run "${fleetCommand(fleet, "wait")}" if an update is under way, or choose with --auth`,
   );
 }
 
@@ -120,17 +118,18 @@ function userOf(auth: AuthMethod, host: Host, { user, passwordCommand }: Connect
   return user ?? administratorOf(host);
 }
 
-function servedBy(host: Host): Served {
+function servedBy(fleet: Routing, host: Host): Served {
   const { stage, detail } = readiness(host);
   if (stage === "stopped") throw new NoRoute(detail);
-  if (host.state !== "running" || !host.reportIsCurrent) throw new NoRoute(`${detail}; run "winfleet wait"`);
+  if (host.state !== "running" || !host.reportIsCurrent)
+    throw new NoRoute(`${detail}; run "${fleetCommand(fleet, "wait")}"`);
   if (host.report?.serves) return host.report.serves;
-  throw new NoRoute(`${detail || "its report names no listener"}; run "winfleet doctor"`);
+  throw new NoRoute(`${detail || "its report names no listener"}; run "${fleetCommand(fleet, "doctor")}"`);
 }
 
 /** The part of the route that needs no account. */
 export function channelTo(fleet: Routing, host: Host): Channel {
-  const listener = listenerOf(host, winrmOf(fleet, host));
+  const listener = listenerOf(fleet, host);
   if (!usesTunnel(fleet, host)) return { ...listener, address: addressOf(host, fleet.options) };
   const tunnel = { instanceId: host.instanceId, port: listener.port };
   return { ...listener, address: addressOf(host, { address: "private" }), tunnel };
@@ -138,7 +137,7 @@ export function channelTo(fleet: Routing, host: Host): Channel {
 
 export function routeTo(fleet: Routing, host: Host, client: Client): Route {
   const channel = channelTo(fleet, host);
-  const auth = authOf(servedBy(host), channel, winrmOf(fleet, host), fleet.options, client);
+  const auth = authOf(fleet, host, channel, client);
   const sealed = channel.scheme === "http" && auth !== "basic";
   return { ...channel, auth, user: userOf(auth, host, fleet.options), sealed };
 }

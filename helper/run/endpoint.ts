@@ -4,6 +4,7 @@ import { TunnelError } from "../../tunnel/errors";
 import { type EndpointOptions, WinrmError } from "../../winrm";
 import { isOutOfFiles, messageOf, OUT_OF_FILES } from "../failure";
 import { clientIdentity } from "../credentials/client-key";
+import { fleetCommand } from "../hint";
 import { oneLine } from "../hosts/readiness";
 import { type Channel, NoRoute, routeTo, urlOf, usesTunnel } from "../hosts/route";
 import type { Fleet, Host, Route } from "../hosts/types";
@@ -45,7 +46,9 @@ async function credentials(
     const password = usesPassword(fleet, auth) ? await fleet.password(host) : undefined;
     const hostname = host.report?.dnsName;
     if (hostname === undefined)
-      throw new NoRoute('it has not joined its domain, which Kerberos needs; run "winfleet wait"');
+      throw new NoRoute(
+        `it has not joined its domain, which Kerberos needs; run "${fleetCommand(fleet, "wait")}"`,
+      );
     return { method: "kerberos", username, password, hostname };
   }
   const password = await fleet.password(host);
@@ -81,22 +84,25 @@ export function isRefusedLogin(error: unknown): boolean {
   return error instanceof WinrmError && (error.code === "auth/rejected" || error.code === "auth/expired");
 }
 
-/** `doctorArguments` name the host to the doctor. */
-export function withDoctorHint(error: unknown, doctorArguments: string): string {
+/** `doctor` is the command that diagnoses the host. */
+export function withDoctorHint(error: unknown, doctor: string): string {
   if (isOutOfFiles(error)) return OUT_OF_FILES;
   const text = oneLine(messageOf(error));
   return error instanceof TunnelError || (error instanceof WinrmError && error.layer !== "local")
-    ? `${text.replace(/\.$/, "")}; for the cause, run: winfleet doctor ${doctorArguments}`
+    ? `${text.replace(/\.$/, "")}; for the cause, run: ${doctor}`
     : text;
 }
 
 /** One line on why a host could not be used. */
-export function explain(error: unknown, host: Host): string {
+export function explain(error: unknown, host: Host, fleet?: Fleet): string {
   if (isMismatch(error)) {
     return `its certificate (SHA-256 ${error.certificate?.sha256}) does not match the fingerprint it reported (${host.report?.certSha256}), so no credential was sent. Try again if it was just renewed; otherwise something else answers at its address`;
   }
   if (error instanceof WinrmError && error.code === "auth/rejected") {
     return "the login was refused, and is not tried again, to spare the account a lockout; if the password was changed, use --password-command";
   }
-  return withDoctorHint(error, host.name);
+  return withDoctorHint(
+    error,
+    fleet ? fleetCommand(fleet, "doctor", host.name) : `winfleet doctor ${host.name}`,
+  );
 }

@@ -16,7 +16,7 @@ export function targetOf(fleet: Fleet, host: Host): Target {
     instanceId: host.instanceId,
     endpoint: (signal) => endpointOf(fleet, host, signal),
     release: () => releaseEndpoint(fleet, host),
-    explain: (error) => explain(error, host),
+    explain: (error) => explain(error, host, fleet),
     refreshed: async () => targetOf(fleet, (await fleet.find(host.instanceId)).hosts[0] ?? host),
   };
 }

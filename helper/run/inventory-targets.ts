@@ -90,7 +90,7 @@ export async function inventoryTargets(
       endpoint: () =>
         "problem" in host ? Promise.reject(new Failure(host.problem)) : endpointOf(host.connection),
       explain: (error) => {
-        const text = withDoctorHint(error, `${sources} ${shellWord(name)}`);
+        const text = withDoctorHint(error, `winfleet doctor ${sources} ${shellWord(name)}`);
         const ofLogin = error instanceof WinrmError && error.code.startsWith("auth/");
         return ofLogin && "connection" in host && usesTicket(host.connection)
           ? `${NO_PASSWORD}. Without one it needs a Kerberos ticket, but ${text}`

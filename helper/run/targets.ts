@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type { Command } from "commander";
 import { InputError } from "../../config/problems";
 import { INVENTORY_OPTIONS, type InventoryOptions, withInventoryOptions } from "../ansible/resolve/options";
-import { type ConnectionOptions, withConnectionOptions } from "../hosts/options";
+import { type ConnectionOptions, FLEET_OPTIONS, withConnectionOptions } from "../hosts/options";
 import { loadDeployment, withConfigOptions } from "../options";
 import type { Target } from "./target";
 
@@ -17,27 +17,15 @@ interface Targets {
   readonly close?: () => Promise<void>;
 }
 
-const FLEET_OPTIONS: readonly (keyof ConnectionOptions)[] = [
-  "config",
-  "env",
-  "via",
-  "address",
-  "proxy",
-  "auth",
-  "clientKey",
-  "privateKey",
-  "passwordCommand",
-];
-
 /** A flag that would be ignored is refused, lest the command reach other hosts than were meant. */
 function refuseStrayFlags(command: Command): void {
   const { inventory } = command.opts<TargetOptions>();
-  const ignored: readonly string[] = inventory
-    ? FLEET_OPTIONS
-    : INVENTORY_OPTIONS.filter((name) => name !== "user");
+  const [used, others]: [readonly string[], readonly string[]] = inventory
+    ? [INVENTORY_OPTIONS, FLEET_OPTIONS]
+    : [FLEET_OPTIONS, INVENTORY_OPTIONS];
   const stray = command.options.find((option) => {
     const name = option.attributeName();
-    return ignored.includes(name) && command.getOptionValueSource(name) === "cli";
+    return others.includes(name) && !used.includes(name) && command.getOptionValueSource(name) === "cli";
   });
   if (stray)
     throw new InputError(`${stray.long} has no effect ${inventory ? "with" : "without"} -i; leave it out`);

@@ -143,6 +143,9 @@ export class Watch {
     const tagsMayLag = isMismatch(error) || error instanceof NoRoute;
     this.strikes = tagsMayLag ? this.strikes + 1 : 0;
     const again = tagsMayLag ? this.strikes < TRIES_ON_STALE_TAGS : mayPass(error);
-    this.outcome = { stage: again ? "winrm" : "failed", detail: explain(error, this.host) };
+    this.outcome = {
+      stage: again ? "winrm" : "failed",
+      detail: explain(error, this.host, this.context.fleet),
+    };
   }
 }
