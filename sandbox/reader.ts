@@ -19,10 +19,13 @@ export function readersProject(sandbox: Sandbox): Project {
   const links = {
     ".bin/winfleet": "bin/winfleet.js",
     ".bin/cdktf": "node_modules/.bin/cdktf",
+    "cdktf-cli": "node_modules/cdktf-cli",
     tsx: "node_modules/tsx",
   };
   for (const [name, target] of Object.entries(links))
     symlinkSync(realpathSync(join(REPOSITORY, target)), project.path("node_modules", name));
+  const dependencies = { winfleet: "git+https://git.example/winfleet.git" };
+  project.write("package.json", JSON.stringify({ dependencies }));
   const sources = JSON.stringify(join(REPOSITORY, "index.ts"));
   project.write("node_modules/winfleet/index.js", `module.exports = require(${sources});\n`);
   project.write(".curlrc", `connect-to = ":80::${STAND_IN_HTTP_PORT}"\n`);
