@@ -1,6 +1,6 @@
 /** A group's `disks` with their defaults, and the sizes and speeds that EBS and NTFS allow. */
 import type { DiskProps, HostProps } from "./group-props";
-import { DISK_KEYS } from "./keys/disks";
+import { DISK_KEYS, GP3_BASELINE } from "./keys/disks";
 import { given, missingKeys } from "./keys/table";
 import { type Problem, under } from "./problems";
 import type { DiskType } from "./types";
@@ -13,7 +13,6 @@ export interface DataDisk extends DiskProps {
 
 type Range = readonly [min: number, max: number];
 
-const GP3_BASELINE = { iops: 3000, throughput: 125 };
 const IOPS_FOR_A_MIB = 4;
 /** NTFS has fewer than 2^32 clusters. */
 const GB_FOR_A_CLUSTER_KB = 4096;
