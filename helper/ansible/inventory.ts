@@ -37,8 +37,8 @@ export async function gatherHosts(
       return [{ name: host.name, group: host.group, variables }];
     } catch (error) {
       if (error instanceof InputError) throw error;
-      if (isMismatch(error)) mismatches.push(`${host.name}: ${explain(error, host)}`);
-      warnings.push(`${host.name} is left out: ${explain(error, host)}`);
+      if (isMismatch(error)) mismatches.push(`${host.name}: ${explain(error, host, fleet)}`);
+      warnings.push(`${host.name} is left out: ${explain(error, host, fleet)}`);
       complete &&= stage === "stopped";
       return [];
     }

@@ -28,13 +28,13 @@ async function firstLogs(
   ways: readonly Way[],
   request: LogRequest,
 ): Promise<{ way: Way | null; logs: Log[] }> {
-  const { host, signal } = request;
+  const { fleet, host, signal } = request;
   for (const way of ways) {
     try {
       return { way, logs: await readLogs(way, request) };
     } catch (error) {
       signal.throwIfAborted();
-      progress(`${host.name}: no logs from ${LABELS[way]}: ${explain(error, host)}`);
+      progress(`${host.name}: no logs from ${LABELS[way]}: ${explain(error, host, fleet)}`);
     }
   }
   return { way: null, logs: [] };

@@ -84,7 +84,13 @@ export async function deployProject(
   for (const { name, warnings = [] } of stacks)
     for (const warning of warnings) progress(printable(`Warning: ${name}: ${warning}`));
   const waitMs = options.wait ? options.timeout : undefined;
-  const deploy = { named: names.length > 0, autoApprove: options.autoApprove === true, waitMs, signal };
+  const deploy = {
+    named: names.length > 0,
+    autoApprove: options.autoApprove === true,
+    waitMs,
+    config: options.config,
+    signal,
+  };
   if (!push) return void (await deployAll(stacks, deploy));
 
   const review: Review = {

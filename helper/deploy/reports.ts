@@ -5,8 +5,10 @@ import { awsSession } from "../aws/clients";
 import { Ec2 } from "../aws/ec2";
 import { troubleOf } from "../aws/trouble";
 import { Failure, messageOf } from "../failure";
+import { fleetCommand } from "../hint";
 import { findHosts } from "../hosts/fleet";
 import { readiness } from "../hosts/readiness";
+import type { ConfigOptions } from "../options";
 import { printable, progress } from "../terminal";
 
 const INTERVAL_MS = 5000;
@@ -16,8 +18,9 @@ export async function awaitReports(
   deployment: Deployment,
   timeoutMs: number,
   signal: AbortSignal,
+  options: ConfigOptions,
 ): Promise<string> {
-  const env = deployment.environment ? ` --env ${deployment.environment}` : "";
+  const command = (name: string): string => fleetCommand({ deployment, options }, name);
   let ec2: Ec2;
   try {
     ec2 = new Ec2(await awsSession(deployment.aws, signal), signal);
@@ -28,7 +31,7 @@ export async function awaitReports(
       troubleOf(error) === "sign-in"
         ? `there are no AWS credentials for account ${deployment.aws.accountId} here.`
         : messageOf(error);
-    return `The hosts' reports were not awaited: ${cause} Run "winfleet wait${env}" where you have them.`;
+    return `The hosts' reports were not awaited: ${cause} Run "${command("wait")}" where you have them.`;
   }
   const deadline = Date.now() + timeoutMs;
   for (let last = ""; ; await sleep(INTERVAL_MS, undefined, { signal })) {
@@ -52,7 +55,7 @@ export async function awaitReports(
         ({ name, detail }) => `  ${printable(name)}: ${detail}`,
       );
       throw new Failure(
-        [`The fleet is deployed, but not every host is ready. Run "winfleet doctor${env}".`, ...lines].join(
+        [`The fleet is deployed, but not every host is ready. Run "${command("doctor")}".`, ...lines].join(
           "\n",
         ),
       );

@@ -29,6 +29,8 @@ export interface Deploy {
   readonly review?: Review;
   /** For the hosts' reports. Undefined: do not wait. */
   readonly waitMs?: number;
+  /** The value of --config, for the commands that a message suggests. */
+  readonly config?: string;
   readonly signal: AbortSignal;
 }
 
@@ -125,7 +127,9 @@ async function carryOut(
   try {
     await proposal.apply(notes.join(" "));
     if (stack.kind === "windows-fleet" && stack.deployment && deploy.waitMs !== undefined)
-      notes.push(await awaitReports(stack.deployment, deploy.waitMs, deploy.signal));
+      notes.push(
+        await awaitReports(stack.deployment, deploy.waitMs, deploy.signal, { config: deploy.config }),
+      );
     return { ...known, result: "deployed", notes };
   } catch (error) {
     return { ...known, result: "failed", notes: notesOf(error) };

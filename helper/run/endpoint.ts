@@ -94,15 +94,12 @@ export function withDoctorHint(error: unknown, doctor: string): string {
 }
 
 /** One line on why a host could not be used. */
-export function explain(error: unknown, host: Host, fleet?: Fleet): string {
+export function explain(error: unknown, host: Host, fleet: Fleet): string {
   if (isMismatch(error)) {
     return `its certificate (SHA-256 ${error.certificate?.sha256}) does not match the fingerprint it reported (${host.report?.certSha256}), so no credential was sent. Try again if it was just renewed; otherwise something else answers at its address`;
   }
   if (error instanceof WinrmError && error.code === "auth/rejected") {
     return "the login was refused, and is not tried again, to spare the account a lockout; if the password was changed, use --password-command";
   }
-  return withDoctorHint(
-    error,
-    fleet ? fleetCommand(fleet, "doctor", host.name) : `winfleet doctor ${host.name}`,
-  );
+  return withDoctorHint(error, fleetCommand(fleet, "doctor", host.name));
 }

@@ -19,7 +19,8 @@ const instance = (n, report, Name = "running") => ({
   LaunchTime: STARTED,
   Tags: tagList({ ...ownTags("lab", `web-${n}`), ...report }),
 });
-const waiting = (timeoutMs = 60_000) => awaitReports(deployment, timeoutMs, new AbortController().signal);
+const waiting = (timeoutMs = 60_000) =>
+  awaitReports(deployment, timeoutMs, new AbortController().signal, { config: "other.yaml" });
 
 test("it waits through old settings and throttling, and not for a stopped host", async () => {
   const stopped = instance(2, {}, "stopped");
@@ -39,10 +40,13 @@ test("it names a host that failed at once, and a silent one when the time is up"
   ]);
   await expect(waiting()).rejects.toThrow(/\n {2}web-1: set-up failed at step listener: no$/);
   mockInstances.mockResolvedValue([instance(1, reportTags()), instance(2, {})]);
+  await expect(waiting(0)).rejects.toThrow('Run "winfleet doctor --config other.yaml"');
   await expect(waiting(0)).rejects.toThrow(/\n {2}web-2: no report yet$/);
 });
 
 test("without credentials it says that it did not wait", async () => {
   jest.mocked(awsSession).mockRejectedValueOnce(new AwsFailure("none", "sign-in"));
-  expect(await waiting()).toMatch(/not awaited: there are no AWS credentials.*winfleet wait/);
+  expect(await waiting()).toMatch(
+    /not awaited: there are no AWS credentials.*"winfleet wait --config other.yaml"/,
+  );
 });
