@@ -35,6 +35,23 @@ export function listsResources(file: string): boolean {
   return existsSync(file) && Boolean(resourcesIn(readUnlessLocked(file) ?? ""));
 }
 
+interface StoredResource {
+  readonly mode?: string;
+  readonly type?: string;
+  readonly instances?: readonly { readonly attributes?: { readonly arn?: string } }[];
+}
+
+/** Where a sound state's hosts, disks and network are, each place as `account/region`. */
+export function placesIn(file: string): string[] {
+  const { resources = [] } = JSON.parse(readUnlessLocked(file) ?? "{}") as { resources?: StoredResource[] };
+  const places = resources
+    .filter(({ mode, type = "" }) => mode === "managed" && /^aws_(instance|ebs_volume|vpc)$/.test(type))
+    .flatMap(({ instances = [] }) => instances)
+    .map(({ attributes }) => /^arn:[^:]+:ec2:([^:]+):(\d+):/.exec(attributes?.arn ?? ""))
+    .flatMap((found) => (found ? `${found[2]}/${found[1]}` : []));
+  return [...new Set(places)];
+}
+
 export function stateHealth(file: string): StateHealth {
   if (!existsSync(file)) return listsResources(backupOf(file)) ? "lost" : "missing";
   const text = readUnlessLocked(file);

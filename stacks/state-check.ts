@@ -5,6 +5,7 @@ import { hasHcp, type StackKind, stackName, stateFileName } from "../config/name
 import { InputError } from "../config/problems";
 import {
   listsResources,
+  placesIn,
   recoverCommand,
   SKIP_STATE_CHECK,
   stateFault,
@@ -20,12 +21,25 @@ function warnOfFormerState(scope: Construct, deployment: Deployment, file: strin
   );
 }
 
+/** In another account or region the plan's own guards see no host, and would let the fleet be forgotten or rebuilt. */
+function refuseMove({ aws }: Deployment, file: string): void {
+  const places = placesIn(file);
+  const configured = `${aws.accountId}/${aws.region}`;
+  if (places.length === 0 || places.includes(configured)) return;
+  throw new InputError(
+    `${file} holds a fleet in ${places.join(", ")}, and the config now names ${configured}. Hosts cannot move, so nothing was changed. Restore the config. To move, destroy the fleet with the old config first, or choose another "name".`,
+  );
+}
+
 /** cdktf does not tell the app which stack is meant, so one bad state stops them all. */
 export function checkLocalState(scope: Construct, deployment: Deployment, kind: StackKind): void {
-  if (kind === "aws-oidc" || scope.node.tryGetContext(SKIP_STATE_CHECK)) return;
+  if (kind === "aws-oidc") return;
   const file = stateFileName(deployment, kind);
-  if (kind === "windows-fleet" && hasHcp(deployment)) return warnOfFormerState(scope, deployment, file);
   const health = stateHealth(file);
+  // This holds for `recover` too, which would write a state for the wrong place.
+  if (kind === "windows-fleet" && health === "sound") refuseMove(deployment, file);
+  if (scope.node.tryGetContext(SKIP_STATE_CHECK)) return;
+  if (kind === "windows-fleet" && hasHcp(deployment)) return warnOfFormerState(scope, deployment, file);
   const fault = stateFault(health);
   // A bootstrap without a state adopts what it finds.
   if (!fault || (kind === "bootstrap" && health === "lost")) return;

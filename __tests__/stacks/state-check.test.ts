@@ -49,6 +49,22 @@ describe("synthesis", () => {
     expect(checked(SOME)).toEqual([]);
   });
 
+  test("refuses another region or account than the one that the hosts are in", () => {
+    const { accountId, region } = parseConfig(exampleConfig("fleet-only"), "winfleet.yaml").deployments[0]
+      .aws;
+    const host = (place: string, mode = "managed") => ({
+      mode,
+      type: "aws_instance",
+      instances: [{ attributes: { arn: `arn:aws:ec2:${place}:instance/i-1` } }],
+    });
+    const [here, abroad] = [`${region}:${accountId}`, `sa-east-1:${accountId}`];
+    for (const place of [abroad, `${region}:999999999999`])
+      expect(() => checked(state([host(place)]))).toThrow(/holds a fleet in .*Hosts cannot move/);
+    // The app may add resources of its own elsewhere.
+    expect(checked(state([host(here), host(abroad)]))).toEqual([]);
+    expect(checked(state([host(abroad, "data")]))).toEqual([]);
+  });
+
   test("warns of a local state that still holds resources once the config has hcp", () => {
     const hcp = "hcp: { organization: acme }\n";
     expect(checked(SOME, hcp)).toEqual([expect.stringMatching(/state is still in .*"winfleet recover"/)]);
