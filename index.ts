@@ -1,4 +1,7 @@
 /** The package's public interface. What is exported here keeps working in every later release, so each name is listed. */
+import { allowInCdkTerrainStacks } from "./constructs/terraform/cdk-terrain";
+
+allowInCdkTerrainStacks();
 
 export { credentialVariables, type WorkspaceVariable } from "./config/bootstrap";
 export type {

@@ -1,6 +1,7 @@
 /** What the bootstrap stack and the helper both need to know of a deployment. The stack hands it over as JSON. */
 import { posix } from "node:path";
 import { BOOTSTRAP_VARIABLE, bootstrapStamp, iamArn, runRoleName, stackName, workspaceName } from "./names";
+import { deployCli } from "./project-manifest";
 import type { AwsSettings, HcpDeployment, VcsSettings } from "./types";
 
 /** The tag by which IAM resources of an interrupted bootstrap are known again. */
@@ -118,6 +119,6 @@ export function bootstrapTarget(deployment: HcpDeployment): BootstrapTarget {
 export function howToDeploy({ stack, vcs, byOperator }: BootstrapTarget["trust"]): string {
   if (byOperator) return `run "winfleet deploy ${stack}" with an administrator's AWS credentials`;
   return vcs
-    ? `run "cdktf synth", commit ${vcs.workingDirectory} and merge it into ${vcs.branch ?? "the default branch"} of ${vcs.repository}`
-    : `run "cdktf deploy ${stack}"`;
+    ? `run "${deployCli()} synth", commit ${vcs.workingDirectory} and merge it into ${vcs.branch ?? "the default branch"} of ${vcs.repository}`
+    : `run "${deployCli()} deploy ${stack}"`;
 }

@@ -36,6 +36,10 @@ const PYTHON_PACKAGES = [
   "requests-credssp==2.0.0",
 ];
 
+/** Each comes with an npm: 22 with npm 10, and 24 with npm 11. */
+const NODE_VERSIONS = { 22: "22.22.2", 24: "24.16.0" } as const;
+const NEWEST_NPM = "12.2.3";
+
 const CONDA = join(TOOLS_FOLDER, "conda");
 const PYTHON = join(TOOLS_FOLDER, "python-krb5");
 const COMPILER = join(TOOLS_FOLDER, "compiler");
@@ -152,6 +156,25 @@ export async function ensureSessionPlugin(): Promise<string> {
   if (!existsSync(plugin))
     await condaInstall(["aws-session-manager-plugin=1.2.398.0"], SESSION_PLUGIN, ["--no-deps"]);
   return plugin;
+}
+
+/** The folder with `node`, `npm` and `npx`, for the tests of the installed package. */
+export async function ensureNode(major: keyof typeof NODE_VERSIONS): Promise<string> {
+  const prefix = join(TOOLS_FOLDER, `node-${NODE_VERSIONS[major]}`);
+  if (!existsSync(join(prefix, "bin", "node")))
+    await condaInstall([`nodejs=${NODE_VERSIONS[major]}`], prefix);
+  return join(prefix, "bin");
+}
+
+/** The folder with npm 12's `npm` and `npx`, which need Node 22 or later on PATH. */
+export async function ensureNewestNpm(): Promise<string> {
+  const prefix = join(TOOLS_FOLDER, `npm-${NEWEST_NPM}`);
+  const bin = join(prefix, "node_modules", ".bin");
+  if (!existsSync(join(bin, "npm"))) {
+    say(`installing npm ${NEWEST_NPM}`);
+    await mustRun("npm", ["install", "--prefix", prefix, "--ignore-scripts", `npm@${NEWEST_NPM}`]);
+  }
+  return bin;
 }
 
 function recorded(): Tools | undefined {

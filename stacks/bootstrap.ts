@@ -10,6 +10,7 @@ import {
 } from "../config/bootstrap";
 import { shortDigest } from "../config/digest";
 import { stateFileName } from "../config/names";
+import { deployCli } from "../config/project-manifest";
 import type { HcpDeployment } from "../config/types";
 import { HcpWorkspace, type HcpWorkspaceBase } from "../constructs/hcp/workspace";
 import { literal } from "../constructs/terraform/literal";
@@ -22,7 +23,7 @@ import { summarizeTrust } from "./trust-summary";
 
 function nextSteps({ trust, fleet }: BootstrapTarget): string {
   if (fleet.vcs) return howToDeploy(fleet);
-  return `${trust.vcs ? "commit and push, then " : ""}run: cdktf deploy ${fleet.stack}`;
+  return `${trust.vcs ? "commit and push, then " : ""}run: ${deployCli()} deploy ${fleet.stack}`;
 }
 
 /** Gives a workspace its variables and, if it is ours, remote execution. Returns all that this made. */

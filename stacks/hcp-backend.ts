@@ -7,6 +7,7 @@ import {
 } from "cdktf";
 import { bootstrapTarget, howToDeploy } from "../config/bootstrap";
 import { BOOTSTRAP_VARIABLE, bootstrapStamp, stackName, workspaceName } from "../config/names";
+import { deployCli } from "../config/project-manifest";
 import type { HcpDeployment, HcpSettings } from "../config/types";
 import { requireGranted } from "./granted";
 
@@ -60,7 +61,8 @@ export function runInHcp(
 ): string {
   new HcpBackend(stack, deployment.hcp, workspaceName(deployment, kind));
   const reference = `var.${BOOTSTRAP_VARIABLE}`;
-  const deploy = (other: "aws-oidc" | "bootstrap"): string => `cdktf deploy ${stackName(deployment, other)}`;
+  const deploy = (other: "aws-oidc" | "bootstrap"): string =>
+    `${deployCli()} deploy ${stackName(deployment, other)}`;
   const variable = new TerraformVariable(stack, BOOTSTRAP_VARIABLE, {
     type: "string",
     default: "",

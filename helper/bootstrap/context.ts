@@ -1,5 +1,6 @@
 import { IAMClient } from "@aws-sdk/client-iam";
 import type { BootstrapTarget } from "../../config/bootstrap";
+import { deployCli } from "../../config/project-manifest";
 import { recoverCommand } from "../../config/state-file";
 import { type AwsSession, awsSession } from "../aws/clients";
 import { HcpClient } from "../hcp/client";
@@ -42,5 +43,5 @@ export async function requireWorkspace({ hcp, target }: HcpContext, name: string
 }
 
 export function deployCommand({ bootstrapStack }: BootstrapTarget): string {
-  return `cdktf deploy ${bootstrapStack}`;
+  return `${deployCli()} deploy ${bootstrapStack}`;
 }

@@ -1,4 +1,5 @@
 /** The two steps of `cdktf destroy bootstrap` that Terraform cannot do by itself. */
+import { deployCli } from "../../config/project-manifest";
 import { Failure, messageOf } from "../failure";
 import { findWorkspace, resourceCountOf } from "../hcp/workspaces";
 import { progress } from "../terminal";
@@ -11,7 +12,7 @@ import { inspectTrust, providerArn, rolesTrusting } from "./stored-trust";
 function howToEmpty({ target }: HcpContext, name: string): string {
   const { fleet } = target;
   if (name !== fleet.name) return "destroy them from that workspace's own code";
-  const destroy = `run "cdktf destroy ${fleet.stack}"`;
+  const destroy = `run "${deployCli()} destroy ${fleet.stack}"`;
   return fleet.vcs
     ? `set "hcp.fleetWorkflow: cli", run "${deployCommand(target)}", then ${destroy}`
     : destroy;

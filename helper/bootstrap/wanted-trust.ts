@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { TRUST_OWNER_TAG } from "../../config/bootstrap";
 import { iamArn } from "../../config/names";
+import { deployCli } from "../../config/project-manifest";
 import { Failure, messageOf } from "../failure";
 
 export const PROVIDER_ADDRESS = "aws_iam_openid_connect_provider.hcp";
@@ -51,7 +52,7 @@ export function readStack(folder: string): StackJson {
     return JSON.parse(readFileSync(join(folder, "cdk.tf.json"), "utf8")) as StackJson;
   } catch (error) {
     throw new Failure(
-      `Cannot read the aws-oidc stack: ${messageOf(error)}. Run "cdktf synth", without --hcl.`,
+      `Cannot read the aws-oidc stack: ${messageOf(error)}. Run "${deployCli()} synth", without --hcl.`,
     );
   }
 }

@@ -9,6 +9,7 @@ import {
   STEPS,
 } from "../../config/bootstrap";
 import { InputError } from "../../config/problems";
+import { deployCli } from "../../config/project-manifest";
 import { hcpContext, type HcpContext, withAws } from "../bootstrap/context";
 import { beginDestroy, destroyTrust } from "../bootstrap/destroy";
 import { applyTrust, prove } from "../bootstrap/hand-over";
@@ -18,7 +19,9 @@ import { followRepository } from "../bootstrap/repository";
 function fromStack<T>(variable: string): T {
   const json = process.env[variable];
   if (!json)
-    throw new InputError('This command is run by the bootstrap stack; run "cdktf deploy bootstrap".');
+    throw new InputError(
+      `This command is run by the bootstrap stack; run "${deployCli()} deploy bootstrap".`,
+    );
   return JSON.parse(json) as T;
 }
 

@@ -1,7 +1,9 @@
 import type { Command } from "commander";
+import { deployCli } from "../../config/project-manifest";
 import type { Answers } from "../init/answers";
 import { FREE_PLAN_NOTE } from "../init/config-text";
 import { writeProject } from "../init/project";
+import { toolchainChecks } from "../status/toolchain";
 import { print } from "../terminal";
 
 export function define(command: Command): void {
@@ -25,12 +27,17 @@ export function define(command: Command): void {
     .option("--vcs-connection <id>", "the organization's VCS connection: ot-... or ghain-...")
     .action(async (given: Answers) => {
       const { hcp, fleet } = await writeProject(process.cwd(), given);
-      const bootstrap = hcp ? [`terraform login ${hcp.hostname}`, "npx cdktf deploy bootstrap"] : [];
-      const commands = [...bootstrap, "npx cdktf deploy windows-fleet", "npx winfleet wait"];
+      const deploy = `npx ${deployCli()} deploy`;
+      const bootstrap = hcp ? [`terraform login ${hcp.hostname}`, `${deploy} bootstrap`] : [];
+      const commands = [...bootstrap, `${deploy} windows-fleet`, "npx winfleet wait"];
       const paidOnly = Object.values(fleet.groups).some(({ instanceType }) => instanceType === "t3.medium");
       print(
         [
           ...(paidOnly ? [`${FREE_PLAN_NOTE} The key is instanceType, in winfleet.yaml.`] : []),
+          ...toolchainChecks(process.cwd()).flatMap(({ details, next }) => [
+            ...details.map((line) => `Note: ${line}.`),
+            ...(next ? [`Before you deploy, ${next}.`] : []),
+          ]),
           "Keep a copy of the private key: only it opens the hosts' passwords. Next:",
           ...commands.map((line) => `  ${line}`),
         ].join("\n"),

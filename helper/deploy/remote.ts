@@ -1,4 +1,5 @@
 /** Plans and applies a stack as one run in HCP Terraform. */
+import { deployCli } from "../../config/project-manifest";
 import { Failure, messageOf } from "../failure";
 import type { HcpClient } from "../hcp/client";
 import { redactedPlanOf } from "../hcp/plans";
@@ -20,7 +21,7 @@ export interface Remote {
 function notDone(name: string, { attributes: { status } }: Run, url: string): Failure {
   return new Failure(
     stageOf(status) === "held"
-      ? `A policy or a run task stopped the run of ${name} (${status}), so it is discarded: ${url}\nMend the cause, or use "cdktf deploy ${name}", which can override it.`
+      ? `A policy or a run task stopped the run of ${name} (${status}), so it is discarded: ${url}\nMend the cause, or use "${deployCli()} deploy ${name}", which can override it.`
       : `The run of ${name} ended as ${status}: ${url}\nDeploy again to go on from there.`,
   );
 }

@@ -1,5 +1,6 @@
 /** The instance layer of winfleet's own hosts: what EC2 and the host's report say, before any connection. */
 import { stackName } from "../../config/names";
+import { deployCli } from "../../config/project-manifest";
 import { HOST_LOG, TASK_NAME } from "../../windows/report";
 import { fleetCommand } from "../hint";
 import { readiness } from "../hosts/readiness";
@@ -17,7 +18,7 @@ export function awsCommand({ deployment }: Fleet, words: string): string {
 }
 
 export function deployCommand({ deployment }: Fleet): string {
-  return `cdktf deploy ${stackName(deployment, "windows-fleet")}`;
+  return `${deployCli()} deploy ${stackName(deployment, "windows-fleet")}`;
 }
 
 function waitFix(fleet: Fleet): Fix {

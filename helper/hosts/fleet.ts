@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { fleetName, stackName } from "../../config/names";
 import { InputError } from "../../config/problems";
+import { deployCli } from "../../config/project-manifest";
 import type { Deployment } from "../../config/types";
 import type { Tunnels } from "../../tunnel";
 import { type AwsSession, awsSession } from "../aws/clients";
@@ -19,7 +20,7 @@ export type { Fleet, Found, Host } from "./types";
 
 /** What to say of a name in `Found.missing`. */
 export function noInstance(deployment: Deployment): string {
-  return `the config lists it, but EC2 has no instance; run: cdktf deploy ${stackName(deployment, "windows-fleet")}`;
+  return `the config lists it, but EC2 has no instance; run: ${deployCli()} deploy ${stackName(deployment, "windows-fleet")}`;
 }
 
 export async function findHosts(ec2: Ec2, deployment: Deployment, pattern = "all"): Promise<Found> {

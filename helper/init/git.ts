@@ -1,5 +1,6 @@
 /** What git knows of the folder. Without git or a repository, it knows nothing. */
 import { spawnSync } from "node:child_process";
+import { resolve } from "node:path";
 
 export interface GitFacts {
   /** The folder's path in the repository; "" at the root, and outside one. */
@@ -25,4 +26,9 @@ export function gitFacts(folder: string): GitFacts {
     repository: repositoryOf(git("remote", "get-url", "origin") ?? ""),
     branch: remoteHead ?? git("symbolic-ref", "--short", "HEAD"),
   };
+}
+
+/** Outside a repository, the folder itself. */
+export function repositoryRoot(folder: string, { directory }: GitFacts = gitFacts(folder)): string {
+  return resolve(folder, directory.replace(/[^/]+/g, ".."));
 }

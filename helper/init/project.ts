@@ -1,9 +1,11 @@
 /** Writes a project's files. A file that exists is kept, and an ignore file only gains the lines that it lacks. */
 import { createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { loadConfig, parseConfig } from "../../config/load";
+import { packageFolder } from "../../config/package";
 import { InputError } from "../../config/problems";
+import { deployCli, projectManifest } from "../../config/project-manifest";
 import { normalizePublicKey } from "../../config/public-key";
 import { detectEncoding, readText } from "../../config/text";
 import type { Deployment } from "../../config/types";
@@ -12,8 +14,8 @@ import { workflowFiles } from "../preview/workflows";
 import { progress } from "../terminal";
 import { type Answers, gatherAnswers } from "./answers";
 import { configText } from "./config-text";
-import { type GitFacts, gitFacts } from "./git";
-import { packageFolder } from "../../config/package";
+import { type GitFacts, gitFacts, repositoryRoot } from "./git";
+import { isInside, lackingNpmSetting, outsideSource, vendorTarball } from "./package-source";
 
 const CONFIG = "winfleet.yaml";
 const KEY = "winfleet.pem";
@@ -88,15 +90,23 @@ function writeUploadFilter(file: string, git: GitFacts): void {
   addLines(file, shared ? template("terraformignore-shared.txt") : own);
 }
 
+/** The workflows and every teammate run `npm ci` in a clone, on any npm from 10 to 12. */
+function makeInstallable(folder: string, root: string): void {
+  const manifest = projectManifest(folder);
+  if (!manifest || !isInside(root, manifest.folder)) return;
+  const setting = lackingNpmSetting(manifest);
+  if (setting) addLines(join(manifest.folder, ".npmrc"), `${setting}\n`);
+  const outside = outsideSource(manifest, root);
+  if (!outside?.canCopy) return;
+  const copy = vendorTarball(manifest, outside);
+  progress(`copied   ${shown(copy)}, and package.json now names this copy`);
+  // Many projects ignore tarballs.
+  addLines(join(manifest.folder, ".gitignore"), `!/vendor/${basename(copy)}\n`);
+}
+
 export async function writeProject(folder: string, given: Answers): Promise<Deployment> {
   const git = gitFacts(folder);
-  const root = resolve(
-    folder,
-    ...git.directory
-      .split("/")
-      .filter(Boolean)
-      .map(() => ".."),
-  );
+  const root = repositoryRoot(folder, git);
   const [configFile, gitignore, terraformignore] = [
     join(folder, CONFIG),
     join(folder, ".gitignore"),
@@ -114,11 +124,13 @@ export async function writeProject(folder: string, given: Answers): Promise<Depl
   create(configFile, fresh?.text ?? "");
   create(join(folder, "cdktf.json"), cdktfJson(folder));
   create(join(folder, "main.ts"), template("main.ts.txt"));
+  makeInstallable(folder, root);
   if (deployment.hcp) {
     const { hostname, fleetWorkflow, vcs } = deployment.hcp;
     const branch = vcs?.branch ?? given.branch ?? git.branch ?? "main";
     const workflows = workflowFiles({ branch, directory: git.directory, hostname, fleetWorkflow });
-    for (const [path, text] of Object.entries(workflows)) create(join(root, path), text);
+    for (const [path, text] of Object.entries(workflows))
+      create(join(root, path), text.replaceAll("npx cdktf ", `npx ${deployCli(folder)} `));
   }
   return deployment;
 }

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import picomatch from "picomatch";
 import { parse } from "yaml";
 import { stackName } from "../../config/names";
+import { deployCli } from "../../config/project-manifest";
 import { readText } from "../../config/text";
 import { appliedByOperator } from "./by-operator";
 import type { Difference } from "./git";
@@ -33,7 +34,9 @@ interface Workflow extends Defaults {
   readonly jobs?: Record<string, Defaults & { readonly steps?: Step[] }>;
 }
 
-/** The words after `winfleet deploy` or `cdktf deploy` in the steps of a workflow that run in `folder` on a push. */
+const FLAG_WITH_VALUE = /--(env|timeout|config|approve)[ =]+("[^"]*"|'[^']*'|\S+)/g;
+
+/** The words after `winfleet deploy`, `cdktf deploy` or `cdktn deploy` in the steps of a workflow that run in `folder` on a push. */
 function deployedBy(workflow: Workflow, root: string, folder: string): string[] {
   const { on = [], jobs = {} } = workflow;
   const events = typeof on === "string" || Array.isArray(on) ? [on].flat() : Object.keys(on);
@@ -47,11 +50,11 @@ function deployedBy(workflow: Workflow, root: string, folder: string): string[] 
       ),
     )
     .flatMap(({ run = "" }) => [
-      ...run.replace(/\\\n/g, " ").matchAll(/^[^#\n]*(?:cdktf (?:deploy|apply)|winfleet deploy)\b(.*)/gm),
+      ...run.replace(/\\\n/g, " ").matchAll(/^[^#\n]*(?:cdkt[fn] (?:deploy|apply)|winfleet deploy)\b(.*)/gm),
     ])
     .flatMap(([line, rest = ""]) => {
       const environment = /--env[ =]["']?([\w-]+)/.exec(rest);
-      const words = rest.replace(environment?.[0] ?? "", "").match(/[^\s"']+/g) ?? [];
+      const words = rest.replace(FLAG_WITH_VALUE, "").match(/[^\s"']+/g) ?? [];
       if (!line.includes("winfleet deploy")) return words;
       const named = words.filter((word) => !word.startsWith("-"));
       const stacks = named.length > 0 ? named : ["windows-fleet"];
@@ -86,13 +89,13 @@ function isPending({ planned, difference }: Facts): boolean | undefined {
 }
 
 function byHand(name: string): Phrase {
-  return say`Merging does **not** deploy it: run ${`cdktf deploy ${name}`}.`;
+  return say`Merging does **not** deploy it: run ${`${deployCli()} deploy ${name}`}.`;
 }
 
 function unplanned(facts: Facts): Phrase {
   const { name, cloud, deployment } = facts.stack;
   if (cloud && deployment) {
-    return say`is new, and merging does **not** deploy it: run ${`cdktf deploy ${stackName(deployment, "bootstrap")}`} first.`;
+    return say`is new, and merging does **not** deploy it: run ${`${deployCli()} deploy ${stackName(deployment, "bootstrap")}`} first.`;
   }
   const pending = isPending(facts);
   if (pending === undefined)

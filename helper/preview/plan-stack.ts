@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { stackName } from "../../config/names";
+import { deployCli } from "../../config/project-manifest";
 import { Failure, messageOf } from "../failure";
 import type { PullRequest } from "../github/context";
 import { HcpClient } from "../hcp/client";
@@ -77,7 +78,7 @@ async function resultOf(hcp: HcpClient, name: string, started: Run): Promise<Pla
 
 function notReady(stack: Stack, problem: string): Failure {
   const fix = stack.deployment
-    ? ` Run "cdktf deploy ${stackName(stack.deployment, "bootstrap")}" first.`
+    ? ` Run "${deployCli()} deploy ${stackName(stack.deployment, "bootstrap")}" first.`
     : "";
   return new Failure(`${problem}${fix}`);
 }

@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { loadConfig } from "../../config/load";
+import { deployCli } from "../../config/project-manifest";
 import { groupBy } from "../group-by";
 import { HcpClient } from "../hcp/client";
 import { freePlanWarning, isBillable } from "../hcp/free-plan";
@@ -39,7 +40,7 @@ function vcsWarnings({ planned, workflow }: Facts, stack: Stack, root: string, f
     workflow !== undefined &&
       say`The workflow ${workflow} deploys ${stack.name}, which HCP Terraform refuses for a workspace with a VCS connection. Take the stack out of it.`,
     !existsSync(join(root, ".terraformignore")) &&
-      say`The root of the repository has no ${".terraformignore"}, so ${"cdktf diff"} would upload all of it, with private keys and local state. Put winfleet's there.`,
+      say`The root of the repository has no ${".terraformignore"}, so ${`${deployCli()} diff`} would upload all of it, with private keys and local state. Put winfleet's there.`,
   ];
   return warnings.filter((warning) => warning !== false);
 }

@@ -2,6 +2,7 @@
 import { bootstrapTarget, howToDeploy } from "../../config/bootstrap";
 import { hasHcp, stackName, TAGS } from "../../config/names";
 import { InputError } from "../../config/problems";
+import { deployCli } from "../../config/project-manifest";
 import type { Config, Deployment, HcpDeployment } from "../../config/types";
 import { awsSession } from "../aws/clients";
 import { openSession } from "../bootstrap/session";
@@ -10,13 +11,14 @@ import { Failure, messageOf } from "../failure";
 import { HcpClient } from "../hcp/client";
 import { freePlanWarning } from "../hcp/free-plan";
 import { fleetOf } from "../hosts/fleet";
-import { type CdktfProject, findProject } from "../synth";
+import { type CdktfProject, findProject, projectFolder } from "../synth";
 import { terraform, terraformBinary } from "../terraform";
 import { bootstrapChecks } from "./bootstrap";
 import { byHandChecks } from "./by-hand";
 import { type Check, ok } from "./check";
 import { hostChecks } from "./hosts";
 import { type StateCheck, stateCheck } from "./strays";
+import { toolchainChecks } from "./toolchain";
 import { wantedSettings } from "./wanted-settings";
 
 export interface Status {
@@ -83,9 +85,10 @@ export async function status(config: Config, deployment: Deployment): Promise<St
     checks.every(({ state }) => state !== "failed" && state !== "drift");
   const aws = awsSession(deployment.aws);
   const account = await attempt("AWS account", async () => [ok("AWS account", (await aws).callerArn)]);
-  const checks = [...(await attempt("terraform", terraformCheck)), ...account];
+  const terraformChecks = await attempt("terraform", terraformCheck);
+  const checks = [...toolchainChecks(projectFolder(config)), ...terraformChecks, ...account];
   const synthesized = synthesizedOnce(config);
-  let deploy = `run "cdktf deploy ${stackName(deployment, "windows-fleet")}"`;
+  let deploy = `run "${deployCli()} deploy ${stackName(deployment, "windows-fleet")}"`;
 
   if (hasHcp(deployment)) {
     deploy = howToDeploy(bootstrapTarget(deployment).fleet);
