@@ -1,7 +1,7 @@
 /** The environment of programs in the sandbox. It inherits no credentials, proxy or settings of the user's. */
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import type { Env } from "./process";
+import { type Env, writeLauncher } from "./process";
 import { REPOSITORY, type Tools } from "./tools";
 
 /** Without this, MIT Kerberos asks DNS where its servers are. */
@@ -20,6 +20,13 @@ export function baseEnvironment(folder: string, tools: Tools): Env {
   for (const path of [bin, home]) mkdirSync(path, { recursive: true });
   for (const name of ["terraform", "tofu", "pwsh"] as const) symlinkSync(tools[name], join(bin, name));
   symlinkSync(join(REPOSITORY, "bin", "winfleet.js"), join(bin, "winfleet"));
+  const cdktf = join(REPOSITORY, "node_modules", "cdktf-cli", "bundle", "bin", "cdktf");
+  writeLauncher(join(bin, "cdktf"), [
+    process.execPath,
+    "--require",
+    join(__dirname, "node", "cdktf.js"),
+    cdktf,
+  ]);
   writeFileSync(join(home, ".gitconfig"), "[user]\nname = sandbox\nemail = sandbox@example.invalid\n");
   writeFileSync(join(home, "krb5.conf"), NO_KERBEROS_LOOKUPS);
   const path = [bin, tools.pythonBin, join(REPOSITORY, "node_modules", ".bin"), dirname(process.execPath)];

@@ -1,5 +1,6 @@
 /** Child processes of the sandbox. Each leads a process group, and no group outlives this process. */
 import { type ChildProcess, spawn, type SpawnOptions } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 
 export type Env = Record<string, string | undefined>;
@@ -93,4 +94,11 @@ export async function mustRun(
 /** One word for a POSIX shell. */
 export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Writes a shell script that runs `before`, and then becomes `command` with the script's own arguments added. */
+export function writeLauncher(file: string, command: readonly string[], before = ""): void {
+  writeFileSync(file, `#!/bin/sh\n${before}exec ${command.map(shellQuote).join(" ")} "$@"\n`, {
+    mode: 0o755,
+  });
 }

@@ -7,6 +7,9 @@ import { type Document, parseDocument } from "yaml";
 import { type Env, run, type RunOptions, type RunResult } from "./process";
 import { REPOSITORY } from "./tools";
 
+/** Node's arguments for the app. */
+const APP = ["--require", "./node_modules/winfleet/sandbox/node/app.js", "main.ts"];
+
 export type Example = "team" | "fleet-only" | "shop" | "private";
 
 export function exampleConfig(example: Example): string {
@@ -35,8 +38,9 @@ export class Project {
     mkdirSync(project.path("node_modules"), { recursive: true });
     symlinkSync(REPOSITORY, project.path("node_modules", "winfleet"));
     symlinkSync(join(REPOSITORY, "node_modules", "tsx"), project.path("node_modules", "tsx"));
-    for (const file of ["cdktf.json", ".terraformignore"])
-      copyFileSync(join(REPOSITORY, file), project.path(file));
+    copyFileSync(join(REPOSITORY, ".terraformignore"), project.path(".terraformignore"));
+    const settings = JSON.parse(readFileSync(join(REPOSITORY, "cdktf.json"), "utf8")) as object;
+    project.write("cdktf.json", JSON.stringify({ ...settings, app: `node ${APP.join(" ")}` }, null, 2));
     project.write("main.ts", 'import "./node_modules/winfleet/main";\n');
     project.write("winfleet.yaml", config);
     return project;
@@ -84,6 +88,11 @@ export class Project {
     const pty = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
     const env = { TERM: "xterm", ...options.env };
     return this.run("python", ["-c", pty, command, ...args], { ...options, env, interactive: true });
+  }
+
+  /** Runs the app without the cdktf CLI. */
+  synthesize(options?: RunOptions): Promise<RunResult> {
+    return this.run(process.execPath, APP, options);
   }
 
   cdktf(args: readonly string[], options?: RunOptions): Promise<RunResult> {

@@ -1,8 +1,8 @@
 /** The Terraform CLI configuration that takes providers from a local mirror and HCP from loopback. */
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { shellQuote } from "./process";
 import { writeStandInProvider } from "./tfe-provider/install";
+import { shellQuote, writeLauncher } from "./process";
 import { PROVIDER_VERSIONS } from "./toolchain";
 import { realTfeProvider, type Tools } from "./tools";
 
@@ -22,21 +22,33 @@ function placeIn(mirror: string, registry: string, name: keyof typeof PROVIDER_V
   return binary;
 }
 
-/** Terraform hashes a provider at every command, and the AWS one has 1.2 GB. A script that starts it is hashed at once. */
-function writeLauncher(binary: string, real: string): void {
-  writeFileSync(binary, `#!/bin/sh\nexec ${shellQuote(resolve(real))} "$@"\n`, { mode: 0o755 });
+/**
+ * Terraform hashes a provider at every command, and the AWS one has 1.2 GB. A script that starts it is hashed at once.
+ * Terraform starts a provider first for its schema alone, and node/aws-schema.js answers that more cheaply.
+ * A file for each Terraform process, by its id and start time, tells the first start from the later ones.
+ */
+function writeAwsLauncher(binary: string, real: string, started: string): void {
+  mkdirSync(started);
+  const schema = [process.execPath, join(__dirname, "node", "aws-schema.js"), real].map(shellQuote).join(" ");
+  writeLauncher(
+    binary,
+    [real],
+    `read -r stat < /proc/$PPID/stat
+mark=${shellQuote(started)}/$(set -- $stat; echo "$1-\${22}")
+if [ ! -e "$mark" ]; then : > "$mark"; exec ${schema}; fi
+`,
+  );
 }
 
 /** Lays out both providers under `folder`. Returns the `provider_installation` block. */
 export function installProviders(folder: string, tools: Tools): string {
   const mirror = join(folder, "providers");
-  for (const registry of ["registry.terraform.io", "registry.opentofu.org"]) {
-    writeLauncher(placeIn(mirror, registry, "aws"), tools.awsProvider);
-  }
+  const aws = tools.awsProvider;
+  writeAwsLauncher(placeIn(mirror, "registry.terraform.io", "aws"), aws, join(folder, "provider-starts"));
+  writeLauncher(placeIn(mirror, "registry.opentofu.org", "aws"), [aws]);
   const tfe = placeIn(mirror, "registry.terraform.io", "tfe");
   const real = realTfeProvider(tools);
-  if (real) writeLauncher(tfe, real);
-  else writeStandInProvider(tfe);
+  writeLauncher(tfe, real ? [resolve(real)] : writeStandInProvider(folder));
   return `provider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(mirror)}\n  }\n}\n`;
 }
 

@@ -26,7 +26,7 @@ const recover = (input: string) => project.winfleet(["recover"], { input });
 const clone = () => world.sandbox.project(readFileSync(project.path("winfleet.yaml"), "utf8"));
 
 test("the synthesized stacks deploy with plain Terraform, and aws-oidc then has nothing to change", async () => {
-  succeeded(await project.run("node", ["--require", "tsx/cjs", "main.ts"]));
+  succeeded(await project.synthesize());
   await terraformApply(project.path("cdktf.out/stacks/bootstrap"));
   expect(await world.trust()).toEqual([...TRUST, hostname]);
   expect(await terraformApply(project.path("cdktf.out/stacks/aws-oidc"))).toContain("No changes");

@@ -55,7 +55,7 @@ describe("a fleet with its own network", () => {
     });
     project.write("main.ts", APP_WITH_BOUNDARY);
     const env = { CDKTF_OUTDIR: "cdktf.out" };
-    succeeded(await project.run("node", ["--require", "tsx/cjs", "main.ts"], { env }));
+    succeeded(await project.synthesize({ env }));
   });
 
   test.each(["terraform", "tofu"])(

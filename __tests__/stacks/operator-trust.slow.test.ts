@@ -44,7 +44,7 @@ test("a bootstrap for an operator makes no apply role, and HCP still proves that
 
 test("an owner's token cannot apply a change to the trust", async () => {
   project.configure({ "fleet.groups.web.permissions": {} });
-  succeeded(await project.run("node", ["--require", "tsx/cjs", "main.ts"]));
+  succeeded(await project.synthesize());
   const hcp = world.hcp();
   const stackFolder = project.path("cdktf.out/stacks/aws-oidc");
   const workspace = await world.workspace(WORKSPACE);

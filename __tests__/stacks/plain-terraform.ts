@@ -22,7 +22,7 @@ export function plainTerraform(sandbox: Sandbox, project: Project, always: RunOp
     /** Edits the config, and synthesizes. */
     async edit(values: Record<string, unknown> = {}) {
       const env = { CDKTF_OUTDIR: "cdktf.out" };
-      succeeded(await project.configure(values).run("node", ["--require", "tsx/cjs", "main.ts"], { env }));
+      succeeded(await project.configure(values).synthesize({ env }));
     },
     /** The errors of a deploy that must fail in its plan, as one line. */
     async refused() {

@@ -7,6 +7,7 @@ import { renderReport } from "../../../helper/preview/render";
 import { previewOfPlan } from "../../../helper/preview/report";
 import { startSandbox } from "../../../sandbox";
 import { mustRun } from "../../../sandbox/process";
+import { succeeded } from "../../support/succeeded";
 import { exampleConfig } from "../../../sandbox/project";
 
 let sandbox, own, ids;
@@ -47,7 +48,7 @@ test("each edit of hosts that do a job has its risk, and the script and the sett
   const synthesize = (script, groups) => {
     project.write("web.ps1", script);
     project.configure({ "fleet.network": ids.network, "fleet.groups": groups });
-    return mustRun("node", ["--require", "tsx/cjs", "main.ts"], { cwd: project.folder, env: sandbox.env });
+    return project.synthesize().then(succeeded);
   };
   await synthesize("Install-A\nInstall-B\n", {
     web: {

@@ -27,7 +27,7 @@ const outcome = (runs) =>
 
 async function commit(branch) {
   await git("checkout", "-B", branch);
-  await mustRun("node", ["--require", "tsx/cjs", "main.ts"], { cwd: project.folder, env: sandbox.env });
+  succeeded(await project.synthesize());
   await git("add", "--", "*.yaml", "*.ps1", "*/cdk.tf.json");
   await git("commit", "--allow-empty", "-m", branch);
 }
