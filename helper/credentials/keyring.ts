@@ -6,11 +6,14 @@ import { delimiter, join, resolve } from "node:path";
 import { InputError } from "../../config/problems";
 import { Failure } from "../failure";
 import { keyPath, parsePrivateKeys, readPrivateKeys, requireRsa } from "./private-key";
+import { RsaThread } from "./rsa-thread";
 
 const KEY_VARIABLE = "WINFLEET_PRIVATE_KEY";
 /** winfleet.pem, and earlier keys kept as winfleet-2025.pem or winfleet.old.pem. */
 const BESIDE_CONFIG = /^winfleet([.-].+)?\.pem$/;
 const MIN_PADDING_END = 10;
+/** Fewer passwords do not repay the start of a thread. */
+const BEFORE_THREAD = 16;
 
 /** A CI secret holds the key itself, not a path. */
 function keyTextInVariable(): string | undefined {
@@ -26,12 +29,14 @@ export function namedKeyFiles(flags: readonly string[] = []): string[] {
 
 /** Node 20 refuses PKCS#1 v1.5 for fear of a padding oracle. Nobody else can submit ciphertexts here. */
 function decryptWith(key: KeyObject, data: Buffer): string | undefined {
-  let block: Buffer;
   try {
-    block = privateDecrypt({ key, padding: constants.RSA_NO_PADDING }, data);
+    return unpadded(privateDecrypt({ key, padding: constants.RSA_NO_PADDING }, data));
   } catch {
     return undefined;
   }
+}
+
+function unpadded(block: Buffer): string | undefined {
   const end = block.indexOf(0, 2);
   const text = block.subarray(end + 1);
   // One wrong key in some 65,000 gives good padding by chance; its result is then not text.
@@ -44,6 +49,8 @@ export class Keyring {
   private readonly keys: { label: string; key: KeyObject }[] = [];
   /** Why files that were only found beside the config were passed over. */
   private readonly unusable: string[] = [];
+  private asked = 0;
+  private thread?: RsaThread;
 
   /** Takes the first of: `flags`, WINFLEET_PRIVATE_KEY, the key files in `folder`. */
   constructor(folder: string, flags: readonly string[] = []) {
@@ -64,6 +71,18 @@ export class Keyring {
     throw new Failure(
       `wrong private key: ${tried} cannot decrypt the password. The host was launched with the key pair "${keyName}" and keeps that key; add its private key with --private-key${passedOver}`,
     );
+  }
+
+  /** `decrypt` for a whole fleet. What the thread cannot do is done, or refused, here. */
+  async decryptAmongMany(data: Buffer, keyName: string | undefined): Promise<string> {
+    if (++this.asked <= BEFORE_THREAD) return this.decrypt(data, keyName);
+    this.thread ??= new RsaThread(this.keys.map(({ key }) => key));
+    for (const index of this.keys.keys()) {
+      const block = await this.thread.decrypt(index, data);
+      const password = block && unpadded(block);
+      if (password !== undefined) return password;
+    }
+    return this.decrypt(data, keyName);
   }
 
   private add(keys: readonly KeyObject[], label: string): void {

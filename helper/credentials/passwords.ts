@@ -51,7 +51,7 @@ export class Passwords {
     const keys = this.keys();
     const data = await this.ec2.passwordData(host.instanceId);
     if (!data) throw new PasswordPending(this.fleet);
-    return keys.decrypt(data, host.keyName);
+    return keys.decryptAmongMany(data, host.keyName);
   }
 
   private fromCommand(command: string, host: Host): Promise<string> {
