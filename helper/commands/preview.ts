@@ -10,6 +10,7 @@ import { readPlanFile } from "../plan/file";
 import type { PlanOptions } from "../preview/plan-stack";
 import type * as Project from "../preview/project";
 import type * as Publish from "../preview/publish";
+import { withQuickCompiles } from "../preview/quick-compile";
 import { renderReport } from "../preview/render";
 import { hasFailed, previewOfPlan, type Report, reportJson } from "../preview/report";
 import { endingGracefully } from "../signals";
@@ -86,6 +87,6 @@ export function define(command: Command): void {
     .action((stacks: string[], options: Options) =>
       options.fromPlan === undefined
         ? endingGracefully("Interrupted; stopping the runs.", (signal) => preview(stacks, options, signal))
-        : preview(stacks, options),
+        : withQuickCompiles(() => preview(stacks, options)),
     );
 }

@@ -61,20 +61,25 @@ export function fromBase64(base64: string): string | undefined {
 }
 
 /** What the runs of base64 in a text hold. Undefined if one is zipped and cannot be read. */
-function base64Contents(text: string): string | undefined {
+function base64Contents(text: string, decodeRun: typeof fromBase64): string | undefined {
   const contents: string[] = [];
   for (const run of text.match(/[\w+/-]{8,}/g) ?? []) {
-    const content = fromBase64(run);
+    const content = decodeRun(run);
     if (content) contents.push(content);
     else if (content === undefined && run.includes(ZIPPED)) return undefined;
   }
   return contents.join("\n");
 }
 
-const DECODERS = [unescaped, percentDecoded, withoutEntities, base64Contents];
+const DECODERS: readonly (typeof base64Contents)[] = [
+  unescaped,
+  percentDecoded,
+  withoutEntities,
+  base64Contents,
+];
 
 /** The text, and all that undoing its encodings in any order gives. Undefined where some of it stays hidden. */
-export function readingsOf(text: string): string[] | undefined {
+export function readingsOf(text: string, decodeRun = fromBase64): string[] | undefined {
   const readings = new Set([text]);
   let fresh = [text];
   for (let layer = 0; fresh.length > 0; layer++) {
@@ -83,7 +88,7 @@ export function readingsOf(text: string): string[] | undefined {
     fresh = [];
     for (const outer of encoded) {
       for (const decode of DECODERS) {
-        const reading = decode(outer);
+        const reading = decode(outer, decodeRun);
         if (reading === undefined) return undefined;
         if (reading !== "" && !readings.has(reading)) fresh.push(reading);
         readings.add(reading);

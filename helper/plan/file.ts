@@ -1,5 +1,5 @@
 /** Reads the file of `--from-plan`. Plans are far larger than the limit for config files. */
-import { constants } from "node:buffer";
+import { constants, isAscii } from "node:buffer";
 import { createReadStream, statSync } from "node:fs";
 import { InputError } from "../../config/problems";
 import { decodeText } from "../../config/text";
@@ -41,5 +41,7 @@ export async function readPlanFile(file: string): Promise<Plan> {
   if (bytes.toString("latin1", 0, ZIP_SIGNATURE.length) === ZIP_SIGNATURE) {
     throw new InputError(`${label} is Terraform's binary plan, not its JSON; ${HOW_TO_MAKE_A_PLAN}`);
   }
-  return parsePlan(decodeText(bytes, label), label);
+  // Most plans are plain ASCII, which needs no decoding. UTF-16 has zero bytes.
+  const text = isAscii(bytes) && !bytes.includes(0) ? bytes.toString("latin1") : decodeText(bytes, label);
+  return parsePlan(text, label);
 }

@@ -1,5 +1,5 @@
 /** Finds a plan's sensitive values inside other texts. Providers and `nonsensitive` copy them without their marks. */
-import { base64Forms, readingsOf } from "./encodings";
+import { base64Forms, fromBase64, readingsOf } from "./encodings";
 
 export const HIDDEN_TEXT = "(sensitive)";
 /** A shorter text turns up by chance, and hiding it there would give it away. */
@@ -34,6 +34,8 @@ export class Secrets {
   /** Those of which folding leaves too little. */
   readonly #unfolded: string[] = [];
   readonly #verdicts = new Map<string, boolean>();
+  /** Any long word may be base64, and the same words come in many texts. */
+  readonly #runs = new Map<string, string | undefined>();
 
   constructor(values: Iterable<string>) {
     for (const value of new Set([END_OF_KEY_HEADER, ...values])) {
@@ -68,8 +70,17 @@ export class Secrets {
     return readingsOf(text)?.flatMap((reading) => this.#within(reading)) ?? [text];
   }
 
+  readonly #decodeRun = (run: string): string | undefined => {
+    if (!this.#runs.has(run)) this.#runs.set(run, fromBase64(run));
+    return this.#runs.get(run);
+  };
+
   #holds(text: string): boolean {
-    return readingsOf(text)?.some((reading) => reading !== "" && this.#within(reading).length > 0) ?? true;
+    return (
+      readingsOf(text, this.#decodeRun)?.some(
+        (reading) => reading !== "" && this.#within(reading).length > 0,
+      ) ?? true
+    );
   }
 
   /** Whether the text holds a secret, in any encoding. */

@@ -37,6 +37,7 @@ function marked(value: unknown, mark: unknown): string[] {
 }
 
 function inResource(values: unknown, marks: unknown): string[] {
+  if (!marksAnything(marks)) return [];
   // The AWS provider marks every parameter's value, and repeats it here where it is no secret, such as an AMI's id.
   const open =
     at(marks, "insecure_value") === true || marks === true ? undefined : at(values, "insecure_value");
@@ -50,8 +51,8 @@ function inChange({ before, before_sensitive, after, after_sensitive }: RawChang
 /** A data source that was read while planning is only here. */
 function inStateModule(module: unknown): string[] {
   return [
-    ...entriesOf(at(module, "resources")).flatMap(([, each]) =>
-      inResource(at(each, "values"), at(each, "sensitive_values")),
+    ...Object.values(at(module, "resources") ?? {}).flatMap((each: unknown) =>
+      isRecord(each) ? inResource(each.values, each.sensitive_values) : [],
     ),
     ...entriesOf(at(module, "child_modules")).flatMap(([, each]) => inStateModule(each)),
   ];

@@ -40,11 +40,13 @@ export function summarize(plan: Plan): Summary {
   const carriers = carriersOf(plan);
   const risks = findRisks(plan, carriers);
   const risky = new Set(risks.map(({ address }) => address));
-  const rank = ({ address, action }: Resource): number =>
+  const rankOf = ({ address, action }: Resource): number =>
     ORDER.indexOf(action) + (risky.has(address) ? 0 : ORDER.length);
   const changes = plan.resources
     .filter(({ action, movedFrom, imported }) => action !== "none" || movedFrom !== undefined || imported)
-    .sort((a, b) => rank(a) - rank(b));
+    .map((resource) => ({ resource, rank: rankOf(resource) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ resource }) => resource);
   const touched = new Set(changes.filter(({ action }) => action !== "none").map(({ address }) => address));
   return {
     counts: countsOf(changes),

@@ -84,6 +84,6 @@ export function renderReport(report: Report, limit: number = COMMENT_LIMIT): str
   const risks = risksAt(room - sizeOf(overviewAt(Math.floor(room * OVERVIEW_SHARE))));
   const overview = overviewAt(room - sizeOf(risks));
   const details = detailsBlock(report.stacks)(room - sizeOf(risks + overview));
-  const shortened = risks !== risksAt(Infinity) || /^# .* left out$/m.test(details);
+  const shortened = /^# .* left out$/m.test(details) || risks !== risksAt(Infinity);
   return `${title}${risks}${overview}${details}${shortened ? SHORTENED : ""}${footer}`.trimEnd();
 }

@@ -88,19 +88,25 @@ function kindBlock(risks: readonly Placed[]): Block {
   const brief = lazy(() => linesOf(risks, ({ place, text, brief = text }) => `${place}: ${sentence(brief)}`));
   const bare = lazy(() => linesOf(risks, ({ place }) => place));
   const inRanges = (some: readonly Risk[]): string[] => ranges(some).map(({ text }) => text);
-  const complete = [
-    () =>
+  const byAddress = lazy(() => whole(bare(), addresses));
+  const [full, briefByAddress, briefInRanges, bareInRanges] = [
+    lazy(() =>
       whole(
         linesOf(risks, ({ place, text }) => `${place}: ${sentence(text)}`),
         fullNames,
       ),
-    () => whole(brief(), addresses),
-    () => whole(brief(), inRanges),
-    () => whole(bare(), addresses),
-    () => whole(bare(), inRanges),
-  ].map(lazy);
+    ),
+    lazy(() => whole(brief(), addresses)),
+    lazy(() => whole(brief(), inRanges)),
+    lazy(() => whole(bare(), inRanges)),
+  ];
   return (budget) => {
-    const fitting = complete.find((text) => text().length <= budget && sizeOf(text()) <= budget);
+    const fits = (text: () => string): boolean => text().length <= budget && sizeOf(text()) <= budget;
+    // Where the addresses alone do not fit, the longer forms that have them all are not made.
+    const forms = fits(byAddress)
+      ? [full, briefByAddress, briefInRanges, byAddress]
+      : [briefInRanges, bareInRanges];
+    const fitting = forms.find(fits);
     if (fitting) return fitting();
     const hasRoom = (lines: readonly Line[]): boolean =>
       lines.every(({ end }) => sizeOf(end) + SHORTEST_LIST <= budget / lines.length);
