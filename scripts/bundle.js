@@ -7,7 +7,7 @@ const root = join(__dirname, "..");
 
 /** What most commands load. Every other package is loaded from node_modules when it is needed. */
 const BUNDLED =
-  /^(@aws-sdk\/.*|commander|fastest-levenshtein|ipaddr\.js|log-update|p-limit|picocolors|picomatch|proxy-from-env|saxes|undici|yaml|zod)$/;
+  /^(@aws-sdk\/.*|commander|diff|fastest-levenshtein|ipaddr\.js|log-update|p-limit|pako|picocolors|picomatch|proxy-from-env|saxes|sshpk|undici|yaml|zod)$/;
 
 function isOurs(file) {
   return file.endsWith(".ts") && !relative(root, file).includes("node_modules");

@@ -122,10 +122,7 @@ export class Connection {
     this.awaited = { reader: new ReplyReader(authority, limits.replyBytes), resolve, reject };
     // Not sooner, so that what a server says unasked, such as SSH's greeting, is read as its reply.
     if (!this.listening) this.listen();
-    socket.cork();
-    socket.write(this.head(headers, body.length), "latin1");
-    if (body.length > 0) socket.write(body);
-    socket.uncork();
+    socket.write(Buffer.concat([Buffer.from(this.head(headers, body.length), "latin1"), body]));
   }
 
   /** Every value is a constant, base64 or a part of a parsed URL, so none can hold a line break. */
