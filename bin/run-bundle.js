@@ -34,7 +34,7 @@ function save(script, file) {
 function runBundle(file, root, argv) {
   const [command = "", ...words] = argv.slice(2);
   // Each command runs other functions, and so does its help.
-  const cached = /^[a-z][a-z-]*$/.test(command) && !words.includes("--help") && !words.includes("-h");
+  const cached = /^[a-z-]+$/.test(command) && !words.includes("--help") && !words.includes("-h");
   // V8 would take the cache of any text that has the same length, so the name has the bundle's time.
   const cache = `${file}.${Math.round(statSync(file).mtimeMs)}.${command}.${process.version}-${process.arch}.cache`;
   const cachedData = cached ? readIfThere(cache) : undefined;

@@ -43,7 +43,7 @@ const load = createRequire(__filename);
 export function program(asked: string | undefined): Command {
   const root = new Command("winfleet")
     .description("Windows servers on AWS that Ansible reaches over verified TLS")
-    .version((load("winfleet/package.json") as { version: string }).version)
+    .version((load("../package.json") as { version: string }).version)
     .enablePositionalOptions()
     .showHelpAfterError("(add --help for usage)")
     .exitOverride();

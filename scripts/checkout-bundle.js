@@ -18,7 +18,12 @@ function sourcesIn(folder) {
 
 function fingerprint(packages) {
   const hash = createHash("sha256");
-  for (const path of ["scripts/bundle.js", "tsconfig.json", ...SOURCE_FOLDERS.flatMap(sourcesIn)])
+  for (const path of [
+    "scripts/bundle.js",
+    "package.json",
+    "tsconfig.json",
+    ...SOURCE_FOLDERS.flatMap(sourcesIn),
+  ])
     hash.update(`\0${path}\0`).update(fs.readFileSync(join(root, path)));
   // npm writes this file whenever it changes what is installed.
   const installed = fs.statSync(join(packages, ".package-lock.json"), { throwIfNoEntry: false });

@@ -20,7 +20,7 @@ import { configText } from "./hosts/records";
 function checkout() {
   const root = scratch();
   for (const folder of ["config", "windows", "winrm", "tunnel", "helper"]) mkdirSync(join(root, folder));
-  for (const path of ["bin", "scripts", "tsconfig.json"])
+  for (const path of ["bin", "scripts", "package.json", "tsconfig.json"])
     cpSync(join(REPOSITORY, path), join(root, path), { recursive: true });
   // A copy, since the bundles go beside this package.
   cpSync(dirname(require.resolve("esbuild/package.json")), join(root, "node_modules/esbuild"), {
