@@ -1,6 +1,15 @@
 /** Installs the real programs into .tools/, once, at pinned versions. */
 import { createHash } from "node:crypto";
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { delimiter, join } from "node:path";
 import { mustRun, run, type RunOptions } from "./process";
 import { type Tools, TOOLS_FOLDER, TOOLS_RECORD } from "./tools";
@@ -158,23 +167,36 @@ export async function ensureSessionPlugin(): Promise<string> {
   return plugin;
 }
 
+/** Two test files may ask at once. Each installs into a folder of its own, and the first to finish gets the name. */
+async function installedOnce(name: string, install: (folder: string) => Promise<unknown>): Promise<string> {
+  const link = join(TOOLS_FOLDER, name);
+  if (existsSync(link)) return link;
+  const own = `${link}.${process.pid}`;
+  await install(own);
+  try {
+    symlinkSync(own, link);
+  } catch (error) {
+    rmSync(own, { recursive: true });
+    if (!existsSync(link)) throw error;
+  }
+  return link;
+}
+
 /** The folder with `node`, `npm` and `npx`, for the tests of the installed package. */
 export async function ensureNode(major: keyof typeof NODE_VERSIONS): Promise<string> {
-  const prefix = join(TOOLS_FOLDER, `node-${NODE_VERSIONS[major]}`);
-  if (!existsSync(join(prefix, "bin", "node")))
-    await condaInstall([`nodejs=${NODE_VERSIONS[major]}`], prefix);
-  return join(prefix, "bin");
+  const version = NODE_VERSIONS[major];
+  return join(
+    await installedOnce(`node-${version}`, (folder) => condaInstall([`nodejs=${version}`], folder)),
+    "bin",
+  );
 }
 
 /** The folder with npm 12's `npm` and `npx`, which need Node 22 or later on PATH. */
 export async function ensureNewestNpm(): Promise<string> {
-  const prefix = join(TOOLS_FOLDER, `npm-${NEWEST_NPM}`);
-  const bin = join(prefix, "node_modules", ".bin");
-  if (!existsSync(join(bin, "npm"))) {
-    say(`installing npm ${NEWEST_NPM}`);
-    await mustRun("npm", ["install", "--prefix", prefix, "--ignore-scripts", `npm@${NEWEST_NPM}`]);
-  }
-  return bin;
+  const prefix = await installedOnce(`npm-${NEWEST_NPM}`, (folder) =>
+    mustRun("npm", ["install", "--prefix", folder, "--ignore-scripts", `npm@${NEWEST_NPM}`]),
+  );
+  return join(prefix, "node_modules", ".bin");
 }
 
 function recorded(): Tools | undefined {
