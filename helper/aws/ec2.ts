@@ -7,7 +7,7 @@ import {
   type Filter,
   GetConsoleOutputCommand,
   GetPasswordDataCommand,
-  type Instance,
+  type Instance as WholeInstance,
 } from "@aws-sdk/client-ec2";
 import pLimit from "p-limit";
 import { TAGS } from "../../config/names";
@@ -21,6 +21,15 @@ const PAGE_SIZE = 200;
 const PASSWORD_CALLS = 16;
 const THROTTLED_FOR_MS = 120_000;
 const LIVE_STATES = ["pending", "running", "stopping", "stopped"];
+
+/** Half of an instance's description, which nothing here reads and the SDK is slow to parse. Neither element nests. */
+const UNREAD = /<(networkInterfaceSet|blockDeviceMapping)>[^]*?<\/\1>/g;
+
+type Instance = Omit<WholeInstance, "NetworkInterfaces" | "BlockDeviceMappings">;
+
+function withoutUnread(body: Uint8Array): Uint8Array {
+  return Buffer.from(Buffer.from(body).toString("latin1").replace(UNREAD, ""), "latin1");
+}
 
 function codeOf(error: unknown): string {
   return error instanceof Error ? error.name : "";
@@ -37,7 +46,10 @@ export class Ec2 {
     const { clientConfig } = session;
     // The signal goes here, since the SDK builds its middleware anew for each call that has options.
     const requestHandler: Transport = {
-      handle: (request) => clientConfig.requestHandler.handle(request, { abortSignal }),
+      async handle(request) {
+        const { response } = await clientConfig.requestHandler.handle(request, { abortSignal });
+        return { response: { ...response, body: withoutUnread(response.body) } };
+      },
     };
     this.client = new EC2Client({ ...clientConfig, requestHandler, maxAttempts: 4, cacheMiddleware: true });
   }

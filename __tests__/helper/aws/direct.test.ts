@@ -58,3 +58,20 @@ test("a signal ends a call to EC2 that gets no answer", async () => {
   const ec2 = new Ec2({ clientConfig } as never, controller.signal);
   await expect(ec2.passwordData("i-1")).rejects.toThrow(/^time is up$/);
 });
+
+test("leaving out an instance's interfaces and disks loses nothing around them", async () => {
+  const instance = (id) =>
+    `<item><instanceId>${id}</instanceId><networkInterfaceSet><item><privateIpAddress>x</privateIpAddress></item></networkInterfaceSet>` +
+    `<tagSet><item><key>Name</key><value>é&lt;networkInterfaceSet&gt;</value></item></tagSet><blockDeviceMapping>\n<item/></blockDeviceMapping></item>`;
+  const body = Buffer.from(
+    `<R><reservationSet><item><instancesSet>${instance("i-1")}${instance("i-2")}</instancesSet></item></reservationSet></R>`,
+  );
+  const requestHandler = { handle: async () => ({ response: { statusCode: 200, headers: {}, body } }) };
+  const credentials = { accessKeyId: "id", secretAccessKey: "secret" };
+  const ec2 = new Ec2({ clientConfig: { region: "us-east-1", credentials, requestHandler } } as never);
+  const Tags = [{ Key: "Name", Value: "é<networkInterfaceSet>" }];
+  expect(await ec2.instances("lab")).toEqual([
+    { InstanceId: "i-1", Tags },
+    { InstanceId: "i-2", Tags },
+  ]);
+});
