@@ -44,7 +44,20 @@ export function baseEnvironment(folder: string, tools: Tools): Env {
     // Most of the AWS provider's start-up is garbage collection.
     GOGC: "400",
     TF_DISABLE_PLUGIN_TLS: "1",
-    POWERSHELL_TELEMETRY_OPTOUT: "1",
-    POWERSHELL_UPDATECHECK: "Off",
+    ...POWERSHELL_SETTINGS,
   };
 }
+
+/** For every start of pwsh on a stand-in host. */
+export const POWERSHELL_SETTINGS: Env = {
+  POWERSHELL_TELEMETRY_OPTOUT: "1",
+  POWERSHELL_UPDATECHECK: "Off",
+  // Both leave files in the temporary folder when a run is cut off.
+  POWERSHELL_DIAGNOSTICS_OPTOUT: "1",
+  DOTNET_EnableDiagnostics: "0",
+  // Compiling code ahead of its use, or hot code a second time, costs a short run more than it gains.
+  DOTNET_MultiCoreJitMinNumCpus: "99",
+  DOTNET_TieredPGO: "0",
+  DOTNET_TC_CallCounting: "0",
+  DOTNET_EnableWriteXorExecute: "0",
+};

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
+import { POWERSHELL_SETTINGS } from "../environment";
 import { type Env, killGroup, type RunResult, start } from "../process";
 import { installedTools } from "../tools";
 import { WindowsError } from "./model/cmdlet";
@@ -36,17 +37,7 @@ export async function runPowerShell(run: ScriptRun): Promise<RunResult> {
   const host = join(__dirname, "powershell", "host.ps1");
   const child = start(installedTools().pwsh, ["-NoProfile", "-NonInteractive", "-File", host, ...run.args], {
     cwd: run.cwd,
-    env: {
-      ...run.env,
-      POWERSHELL_TELEMETRY_OPTOUT: "1",
-      POWERSHELL_UPDATECHECK: "Off",
-      // Both leave files in the temporary folder when a run is cut off.
-      POWERSHELL_DIAGNOSTICS_OPTOUT: "1",
-      DOTNET_EnableDiagnostics: "0",
-      // Compiling hot code a second time costs a short run more than it gains.
-      DOTNET_TieredPGO: "0",
-      DOTNET_TC_CallCounting: "0",
-    },
+    env: { ...run.env, ...POWERSHELL_SETTINGS },
     stdio: ["ignore", "pipe", "pipe", "pipe"],
   });
   run.running.add(child);

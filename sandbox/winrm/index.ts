@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { POWERSHELL_SETTINGS } from "../environment";
 import { type Env, start, stop } from "../process";
 import { installedTools } from "../tools";
 import type { WinrmServer } from "./types";
@@ -23,8 +24,7 @@ function environment(home: string): Env {
     LANG: "C.UTF-8",
     // Windows PowerShell writes no colour codes.
     TERM: "dumb",
-    POWERSHELL_TELEMETRY_OPTOUT: "1",
-    POWERSHELL_UPDATECHECK: "Off",
+    ...POWERSHELL_SETTINGS,
   };
 }
 
