@@ -7,7 +7,7 @@ import { exampleConfig, type Project } from "./project";
 
 /** Of a deploy's long output: the steps' own account, and Terraform's totals. */
 const DEPLOY_LINE =
-  /\(local-exec\): (?!local-exec)(.*)|((?:Plan:|Apply complete|next_step = \w|aws_instance\..*complete).*)/;
+  /\(local-exec\): (?!local-exec|Executing: )(.*)|((?:Plan:|Apply complete|next_step = \w|aws_instance\..*complete).*)/;
 
 function heading(text: string): void {
   console.log(`\n== ${text}`);
