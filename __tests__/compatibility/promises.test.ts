@@ -46,9 +46,14 @@ describe("addresses, and values that would replace or restart a host", () => {
     expect(broken(`team.${stack}`, storedLines(stackIn(team, stack)))).toEqual([]);
   });
 
-  test("fleet-only.yaml", async () => {
-    const files = await synthesized(inProcess(bareProject(exampleConfig("fleet-only"))));
-    expect(broken("fleet-only.windows-fleet", storedLines(stackIn(files, "windows-fleet")))).toEqual([]);
+  test.each([
+    ["fleet-only", ["windows-fleet"]],
+    ["private", ["windows-fleet"]],
+    ["shop", ["aws-oidc", "windows-fleet"]],
+  ] as const)("%s.yaml", async (example, stacks) => {
+    const files = await synthesized(inProcess(bareProject(exampleConfig(example))));
+    for (const stack of stacks)
+      expect(broken(`${example}.${stack}`, storedLines(stackIn(files, stack)))).toEqual([]);
   });
 
   test.each([
