@@ -3,6 +3,7 @@ import { InputError } from "../../config/problems";
 import { readText } from "../../config/text";
 import { duration, PATTERN_HELP } from "../hosts/options";
 import { positiveInteger } from "../options";
+import { withQuickCompiles } from "../quick-compile";
 import { type EachHostOptions, onEachHost } from "../run/each-host";
 import { capturingExec, printingExec } from "../run/exec";
 import { Spool } from "../run/spool";
@@ -23,7 +24,9 @@ export function define(command: Command): void {
     .option("--concurrency <hosts>", "how many hosts run at once", positiveInteger, 100)
     .option("--timeout <time>", "end the command on a host after this long, such as 90s or 10m", duration)
     .option("--json", "print each host's output and exit code as JSON");
-  withTargetOptions(command).action(run);
+  withTargetOptions(command).action((pattern: string, words: string[], options: Options) =>
+    withQuickCompiles(() => run(pattern, words, options)),
+  );
 }
 
 function scriptOf(words: readonly string[], file: string | undefined): string {

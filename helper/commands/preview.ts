@@ -10,9 +10,9 @@ import { readPlanFile } from "../plan/file";
 import type { PlanOptions } from "../preview/plan-stack";
 import type * as Project from "../preview/project";
 import type * as Publish from "../preview/publish";
-import { withQuickCompiles } from "../preview/quick-compile";
 import { renderReport } from "../preview/render";
 import { hasFailed, previewOfPlan, type Report, reportJson } from "../preview/report";
+import { withQuickCompiles } from "../quick-compile";
 import { endingGracefully } from "../signals";
 import { print, printable, printJson, progress } from "../terminal";
 

@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
 
 /**
- * A large plan goes through hundreds of functions, each for a moment. With inlining, V8's optimized code
- * comes too late to be of use, and making it takes as much CPU as the preview.
+ * For work that goes through hundreds of functions, each for a moment, such as a large plan or a command on many hosts.
+ * With inlining, V8's optimized code comes too late to be of use, and making it takes CPU from the work.
  */
 export async function withQuickCompiles<T>(work: () => Promise<T>): Promise<T> {
   setFlagsFromString("--no-turbo-inlining");
